@@ -1,0 +1,74 @@
+/* The configuration: files, drop-ins and --set, checked against one table of settings. */
+#pragma once
+
+#include "control/policy.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+#define DEFAULT_CONFIG_PATH "/etc/aerostat/aerostat.conf"
+
+enum switch_mode {
+    SWITCH_AUTO,
+    SWITCH_ON,
+    SWITCH_OFF,
+};
+
+/* [daemon]. A NULL text means off. */
+struct daemon_settings {
+    char *qmp;
+    char *libvirt; /* a URI or "auto" */
+    enum switch_mode proxmox;
+    char *control_socket;
+    char *control_group; /* may read through the control socket */
+    char *state_dir;
+    char *metrics_listen; /* checked: evutil_parse_sockaddr_port() takes it */
+    char *record_dir;
+    int64_t record_limit_bytes;
+};
+
+struct setting_value {
+    const char *key;
+    const char *value;
+    const char *origin; /* "FILE:LINE", "--set", "default", "libvirt metadata" */
+};
+
+/* The VM whose settings are wanted. */
+struct config_subject {
+    const char *name;
+    const char *id; /* may be NULL */
+    int64_t configured_bytes;
+    int64_t maximum_bytes;
+    const struct setting_value *own; /* rank above [defaults] and below [vm] sections */
+    size_t own_count;
+};
+
+struct vm_settings {
+    struct vm_policy policy;
+    bool floor_from_vm_section;
+};
+
+struct config;
+
+/* A NULL `path` means the default file, which may be missing. Drop-ins are PATH.d/ *.conf.
+ * `overrides` is a NULL-terminated list of KEY=VALUE, or NULL. An error is printable text. */
+struct config *config_load(const char *path, char *const *overrides, GError **error);
+void config_free(struct config *config);
+
+const struct daemon_settings *config_daemon(const struct config *config);
+struct host_policy config_host_policy(const struct config *config, int64_t host_total_bytes);
+
+/* Always gives usable settings. If one of the VM's own is bad, `error` says which, and the policy
+ * is hands off: it may have been the floor. */
+struct vm_settings config_resolve(const struct config *config, const struct config_subject *vm,
+                                  GError **error);
+
+/* Visits each setting in force: the VM's, or with a NULL `vm` those of [daemon] and [defaults]. */
+void config_each(const struct config *config, const struct config_subject *vm,
+                 void (*visit)(void *context, const struct setting_value *setting), void *context);
+
+/* The effective settings, as a file that loads again, for --check. */
+void config_dump(const struct config *config, FILE *out);
+
+/* Each key with its default and meaning, for --help. */
+void config_print_help(FILE *out);

@@ -1,0 +1,146 @@
+/* Decides each VM's size. Observations and the time go in; orders and reasons come out.
+ *
+ * There is no I/O, clock or logging here, so the daemon, replay and the simulations run the same
+ * code. After any call that takes `now_s`, the caller collects guest_take_order() and rereads
+ * guest_watch() for the guests concerned: all of them, after a call on the whole controller. */
+#pragma once
+
+#include "control/budget.h"
+#include "control/demand.h"
+#include "control/observation.h"
+#include "control/policy.h"
+
+struct controller;
+struct guest;
+
+enum guest_state {
+    STATE_MANAGED,
+    STATE_WARMING_UP,
+    STATE_BOOTING,     /* reset, and waiting for its driver */
+    STATE_STOPPING,    /* asked to shut down */
+    STATE_DISTRESSED,  /* being given memory */
+    STATE_BACKING_OFF, /* after distress */
+    STATE_YIELDING,    /* someone else moved the balloon */
+    STATE_HELD,        /* by `aerostat pause` */
+    STATE_RELEASED,    /* by `aerostat release` */
+    STATE_NO_DRIVER,   /* From here on it is left alone. */
+    STATE_NO_STATISTICS,
+    STATE_HANDS_OFF,  /* reclaim = never, or a floor at the ceiling */
+    STATE_OBSTRUCTED, /* see the facts' obstacle */
+    STATE_COUNT,
+};
+
+enum distress {
+    DISTRESS_NONE,
+    DISTRESS_LOW_MEMORY,
+    DISTRESS_SWAPPING,
+    DISTRESS_SELF_DEFLATION,
+    DISTRESS_OOM_KILL,
+    DISTRESS_ALLOC_STALLS,
+    DISTRESS_STALLED_INFLATION,
+    DISTRESS_SILENT,
+    DISTRESS_COUNT,
+};
+
+/* The rule that set a size. */
+enum reason {
+    REASON_NONE,
+    REASON_NEED,
+    REASON_FORECAST,
+    REASON_FLOOR,
+    REASON_CEILING,
+    REASON_CACHE,
+    REASON_BURST,
+    REASON_DISTRESS,
+    REASON_SHORTAGE,
+    REASON_ROOM, /* a `pressure` guest gets memory back */
+    REASON_REBOOT,
+    REASON_RELEASE, /* by command, on stop, or because the VM is now left alone */
+    REASON_COUNT,
+};
+
+enum hold {
+    HOLD_NONE,
+    HOLD_PAUSED,   /* no shrinking; it still grows when it must */
+    HOLD_RELEASED, /* back to its configured size, and left there */
+};
+
+struct order {
+    int64_t from_bytes;
+    int64_t target_bytes;
+    enum reason reason;
+};
+
+/* When to sample next: at `latest_s`, or sooner once the VM has used `cpu_s` of CPU time since the
+ * last sample was requested, but not before `earliest_s`. `cpu_s` may be INFINITY. */
+struct watch {
+    double earliest_s;
+    double latest_s;
+    double cpu_s;
+};
+
+/* Everything that the operator may ask about one VM. Sizes may be UNKNOWN. */
+struct guest_report {
+    enum guest_state state;
+    enum distress distress;    /* the cause, while distressed or backing off */
+    double state_ends_s;       /* of a warm-up, back-off or yield; else 0 */
+    enum reason reason;        /* of the last order */
+    enum reclaim_mode reclaim; /* with `auto` resolved */
+    int64_t actual_bytes;
+    int64_t target_bytes;
+    int64_t need_bytes;
+    int64_t available_bytes;
+    int64_t cache_bytes; /* reclaimable */
+    int64_t rss_bytes;
+    int64_t hot_cache_bytes;
+    int64_t burst_reserve_bytes;
+    int64_t grant_bytes;
+    bool squeezed;
+    double reaction_s;
+    double deflate_bytes_per_s;
+    double sampled_s; /* the last usable sample; 0 if none */
+    struct demand_estimate estimate;
+};
+
+/* What is worth keeping over a restart, beside the demand's own memory. Zero means unknown. */
+struct guest_memory {
+    enum hold hold;
+    int64_t target_bytes; /* set while we hold some of its memory */
+    int64_t cache_knee_bytes;
+    double deflate_bytes_per_s;
+};
+
+/* Constructors return NULL when out of memory. */
+struct controller *controller_new(const struct host_policy *policy);
+void controller_free(struct controller *controller); /* and its guests */
+void controller_set_policy(struct controller *controller, const struct host_policy *policy);
+void controller_tick(struct controller *controller, const struct host_reading *host, double now_s);
+struct budget_summary controller_budget(const struct controller *controller);
+
+/* Orders each guest back to its configured size, as far as memory allows. Shrinks none. */
+void controller_give_back(struct controller *controller, const struct host_reading *host,
+                          double now_s);
+
+struct guest *guest_new(struct controller *controller, const struct vm_policy *policy,
+                        const struct vm_facts *facts, double now_s);
+void guest_free(struct guest *guest);
+void guest_update(struct guest *guest, const struct vm_policy *policy, const struct vm_facts *facts,
+                  double now_s);
+void guest_observe(struct guest *guest, const struct sample *sample); /* now is `received_s` */
+void guest_notify(struct guest *guest, enum vm_event event, double now_s);
+void guest_hold(struct guest *guest, enum hold hold, double now_s);
+
+bool guest_take_order(struct guest *guest, struct order *ret_order);
+void guest_order_failed(struct guest *guest, double now_s); /* the hypervisor did not take it */
+struct watch guest_watch(const struct guest *guest);
+
+struct guest_report guest_report(const struct guest *guest);
+struct demand *guest_demand(struct guest *guest);
+struct guest_memory guest_save(const struct guest *guest);
+void guest_restore(struct guest *guest, const struct guest_memory *memory);
+
+/* Stable words for scripts, such as "warming-up". */
+const char *state_name(enum guest_state state);
+const char *distress_name(enum distress distress);
+const char *reason_name(enum reason reason);
+const char *obstacle_name(enum obstacle obstacle);

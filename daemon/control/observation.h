@@ -1,0 +1,91 @@
+/* What the hypervisors and the host tell the controller. */
+#pragma once
+
+#include "control/units.h"
+
+#include <stdbool.h>
+
+/* Why ballooning a VM would be useless or harmful, as far as its hypervisor can tell. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_NO_BALLOON,
+    OBSTACLE_MIGRATING,
+    OBSTACLE_PAUSED,
+    OBSTACLE_PASSTHROUGH,
+    OBSTACLE_HUGEPAGES,
+    OBSTACLE_LOCKED_MEMORY,
+    OBSTACLE_FIXED_MEMORY, /* Proxmox: no minimum. A floor from a [vm] section overrides it. */
+    OBSTACLE_PVESTATD,     /* Proxmox balloons it itself */
+    OBSTACLE_CONFIG_LOCK,  /* Proxmox: a backup, snapshot or the like holds its lock */
+};
+
+enum driver_state {
+    DRIVER_UNKNOWN, /* The hypervisor cannot tell; statistics are the only sign. */
+    DRIVER_ABSENT,
+    DRIVER_BOUND,
+};
+
+struct vm_facts {
+    int64_t configured_bytes;
+    int64_t maximum_bytes;    /* the balloon's range: RAM plus DIMMs */
+    int64_t virtio_mem_bytes; /* plugged: in the guest's totals, but outside `actual` */
+    enum obstacle obstacle;
+    enum driver_state driver;
+    bool deflate_on_oom_offered; /* the device has it on */
+    bool deflate_on_oom;         /* and the driver is known to use it */
+    double min_sample_gap_s;     /* where others need the socket too; else 0 */
+    bool cpu_clock_readable;
+};
+
+enum freshness {
+    SAMPLE_FAILED,   /* The hypervisor did not answer: only the times are set. */
+    SAMPLE_STALE,    /* The guest did not answer: the sizes are new, the statistics old or none. */
+    SAMPLE_UNPROVEN, /* Same statistics as last time, stamped in this same second. */
+    SAMPLE_FRESH,    /* The guest has answered since the last sample. */
+};
+
+/* Size, statistics, size again. Any figure may be UNKNOWN, and the guest may lie in all of them;
+ * none is below UNKNOWN. Counters run from the guest's boot, disk counters from QEMU's start. */
+struct sample {
+    double requested_s;
+    double received_s;
+    enum freshness freshness;
+    int64_t actual_before_bytes;
+    int64_t actual_after_bytes;
+    int64_t total_bytes;
+    int64_t available_bytes;
+    int64_t free_bytes;
+    int64_t cache_bytes;
+    int64_t swap_in_bytes;
+    int64_t swap_out_bytes;
+    int64_t major_faults;
+    int64_t minor_faults;
+    int64_t oom_kills;
+    int64_t alloc_stalls;
+    int64_t disk_read_bytes;
+    int64_t disk_written_bytes;
+    int64_t rss_bytes; /* of the QEMU process */
+};
+
+/* A sample with every figure UNKNOWN. */
+static inline struct sample blank_sample(enum freshness freshness, double now_s)
+{
+    return (struct sample){now_s,   now_s,   freshness, UNKNOWN, UNKNOWN, UNKNOWN,
+                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN,
+                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+enum vm_event {
+    EVENT_RESET,
+    EVENT_POWERDOWN,     /* the guest was asked to shut down */
+    EVENT_HOTPLUG,       /* memory was added or removed; the new facts came first */
+    EVENT_MIGRATED,      /* it arrived by migration or from a saved image */
+    EVENT_BALLOON_MOVED, /* worth a look */
+    EVENT_CONTACT_GAP,   /* events may have been missed */
+};
+
+struct host_reading {
+    int64_t total_bytes;     /* RAM outside hugepages, within cgroup limits */
+    int64_t available_bytes; /* with reclaimable ARC, within cgroup limits; UNKNOWN if unreadable */
+    double pressure_percent; /* PSI `some avg60`; 0 without PSI */
+};

@@ -1,0 +1,74 @@
+/* QMP, libvirt and Proxmox behind one operations table. Units and quirks end here.
+ *
+ * Nothing blocks. Every callback runs on the event loop, and never from inside a call that the
+ * listener made, bar hypervisor_free(), which makes none. */
+#pragma once
+
+#include "control/observation.h"
+
+#include <event2/event.h>
+#include <sys/types.h>
+
+struct hypervisor;
+struct vm;
+
+struct vm_operations {
+    /* Asks for fresh statistics. Exactly one `sampled` follows, within a timeout, unless the VM
+     * vanishes first. The listener waits for it before it asks again. */
+    void (*sample)(struct vm *vm, bool with_disk_counters);
+    /* Never waits for a sample that is under way. A newer target replaces an unsent one, and one
+     * `resized` follows the last. */
+    void (*resize)(struct vm *vm, int64_t target_bytes);
+};
+
+/* A setting that the VM carries in its libvirt metadata or its Proxmox file. */
+struct vm_setting {
+    char *key;
+    char *value;
+    char *origin; /* "/etc/pve/qemu-server/100.conf:4", "libvirt metadata" */
+};
+
+/* Owned by its hypervisor; valid from `appeared` to `vanished`. Its texts are untrusted. */
+struct vm {
+    const struct vm_operations *operations;
+    const char *backend; /* "qmp", "libvirt" or "proxmox" */
+    char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */
+    char *name;
+    char *id;              /* Proxmox's; else NULL */
+    pid_t pid;             /* QEMU's; 0 if unknown */
+    struct vm_facts facts; /* `cpu_clock_readable` is the listener's to find out */
+    struct vm_setting *settings;
+    size_t setting_count;
+    void *listener_data;
+};
+
+struct hypervisor_listener {
+    void *context;
+    void (*appeared)(void *context, struct vm *vm); /* with its facts known */
+    void (*changed)(struct vm *vm);                 /* its name, facts or settings */
+    void (*happened)(struct vm *vm, enum vm_event event);
+    void (*sampled)(struct vm *vm, const struct sample *sample); /* `rss_bytes` is left UNKNOWN */
+    void (*resized)(struct vm *vm, const char *error);           /* NULL: the target was taken */
+    void (*vanished)(struct vm *vm);
+    /* A socket or a connection is unusable (`problem` says why and what to do), or is no longer so
+     * (NULL). Called when that changes, not on each retry. */
+    void (*troubled)(void *context, const char *subject, const char *problem);
+};
+
+/* Each starts looking for VMs at once, and keeps looking and reconnecting. */
+struct hypervisor *qmp_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                            const char *socket_glob);
+
+/* `uri` may be "auto": qemu:///system, quietly, whenever its socket is there. */
+struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                                const char *uri);
+
+/* `root` prefixes Proxmox's paths. Unless `required`, a host without Proxmox is no trouble. */
+struct hypervisor *proxmox_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                                const char *root, bool required);
+
+/* True once every VM that was there at the start has appeared, or failed to. */
+bool hypervisor_surveyed(const struct hypervisor *hypervisor);
+
+/* Frees its VMs too, and restores any polling interval that another client had set. */
+void hypervisor_free(struct hypervisor *hypervisor);

@@ -1,0 +1,21 @@
+/* How operators reach the running daemon: the control socket and the Prometheus endpoint. */
+#pragma once
+
+#include "service/service.h"
+
+#include <stdio.h>
+
+struct control_server;
+struct metrics_server;
+
+/* Replaces a dead socket, but fails if a daemon answers there. `read_group` may be NULL. */
+struct control_server *control_server_open(struct service *service, const char *path,
+                                           const char *read_group, GError **error);
+void control_server_close(struct control_server *server);
+
+struct metrics_server *metrics_server_open(struct service *service, const char *address,
+                                           GError **error);
+void metrics_server_close(struct metrics_server *server);
+
+/* The document behind `aerostat status --json`, for `aerostatd --survey`. */
+void print_status_json(const struct service *service, FILE *out);

@@ -1,0 +1,19 @@
+/* Sizes and untrusted names as people read them. */
+#pragma once
+
+#include <stdint.h>
+
+/* Returned by value, so that several fit in one printf: `size_text(bytes).text`. */
+struct short_text {
+    char text[24];
+};
+
+/* "600M", "1.2G", "2.0T". */
+struct short_text size_text(int64_t bytes);
+
+/* "40ms", "90s", "10min", "2.5h". */
+struct short_text duration_text(double seconds);
+
+/* Valid UTF-8 on one line. Control and formatting characters and invalid bytes become visible
+ * escapes; letters of any script stay. The caller frees the result with g_free(). */
+char *printable_text(const char *untrusted);

@@ -1,0 +1,1 @@
+regression = declare_dependency(dependencies: [gsl, libm])

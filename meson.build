@@ -1,0 +1,35 @@
+project('aerostat', 'c',
+  version: '0.1.0',
+  license: 'GPL-3.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-DAEROSTAT_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c')
+
+# For the product's own source; `./run` and CI make them errors.
+strict_warnings = ['-Wconversion', '-Wshadow', '-Wformat=2', '-Wstrict-prototypes',
+  '-Wmissing-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings']
+
+libm = cc.find_library('m')
+gsl = dependency('gsl')
+glib = dependency('glib-2.0', include_type: 'system')
+jansson = dependency('jansson')
+libevent = dependency('libevent')
+libsystemd = dependency('libsystemd')
+inih = dependency('inih')
+libcsv = cc.find_library('csv')
+ncurses = dependency('ncursesw')
+libvirt = dependency('libvirt', required: get_option('libvirt'))
+libxml = dependency('libxml-2.0', required: get_option('libvirt'), include_type: 'system')
+check = dependency('check', required: get_option('tests'))
+
+subdir('lib')
+subdir('daemon')
+subdir('conf')
+subdir('systemd')
+subdir('docs')
+if check.found()
+  subdir('tests')
+endif

@@ -1,0 +1,1 @@
+simulator = declare_dependency()
