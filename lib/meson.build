@@ -1,1 +1,1 @@
-regression = declare_dependency(dependencies: [gsl, libm])
+regression = declare_dependency(include_directories: 'include', dependencies: [gsl, libm])
