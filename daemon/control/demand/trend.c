@@ -1,0 +1,195 @@
+#include "control/demand/trend.h"
+
+#include <aerostat/regression.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A rise counts as a trend once it has lasted this long. A step does not. */
+#define SUSTAINED_TICKS 3
+
+struct trend {
+    struct regression_params params;
+    struct regression_workspace *workspace;
+    size_t capacity;
+    size_t count;
+    size_t flat_ticks; /* how many of the newest needs are equal */
+
+    /* An idle VM poses the same problem at every tick, so the last answer is kept. */
+    bool answer_stands;
+    int64_t answered_headroom_bytes;
+    struct trend_forecast answer;
+
+    /* Each has `capacity` entries, oldest first, of which the last `count` are in use. */
+    double *needs_bytes;
+    double *times; /* in ticks from the next one */
+    double *weights;
+    double storage[];
+};
+
+static struct regression_params params_for(const struct vm_policy *policy)
+{
+    static const enum regression_model forecasters[] = {
+        [MODEL_BARRIER] = REGRESSION_BARRIER,
+        [MODEL_OLS] = REGRESSION_OLS,
+        [MODEL_RIDGE] = REGRESSION_RIDGE,
+        [MODEL_LASSO] = REGRESSION_LASSO,
+        [MODEL_ELASTIC_NET] = REGRESSION_ELASTIC_NET,
+        [MODEL_BAYESIAN_RIDGE] = REGRESSION_BAYESIAN_RIDGE,
+        [MODEL_SGD] = REGRESSION_SGD,
+        [MODEL_RANSAC] = REGRESSION_RANSAC,
+        [MODEL_LOGISTIC] = REGRESSION_BARRIER,
+        [MODEL_GAUSSIAN_NB] = REGRESSION_BARRIER,
+        [MODEL_KNN] = REGRESSION_BARRIER,
+    };
+    static const enum regression_kernel kernels[] = {
+        [KERNEL_GAUSSIAN] = REGRESSION_KERNEL_GAUSSIAN,
+        [KERNEL_CAUCHY] = REGRESSION_KERNEL_CAUCHY,
+        [KERNEL_LOG_BARRIER] = REGRESSION_KERNEL_LOG_BARRIER,
+        [KERNEL_INVERSE_BARRIER] = REGRESSION_KERNEL_INVERSE_BARRIER,
+    };
+    const struct forecast_policy *forecast = &policy->forecast;
+    struct regression_params params = regression_defaults(forecasters[forecast->model]);
+
+    params.degree = forecast->degree > 1 ? (unsigned)forecast->degree : 1;
+    params.alpha = forecast->alpha;
+    if (params.model == REGRESSION_BARRIER || forecast->l1_ratio > 0)
+        params.l1_ratio = forecast->l1_ratio;
+    if (params.model == REGRESSION_BARRIER) {
+        params.repulsion_ratio = forecast->repulsion_ratio;
+        params.repulsion_point = (double)policy->floor_bytes / MIB;
+        params.repulsion_width = (double)forecast->barrier_width_bytes / MIB;
+        params.repulsion_side = REGRESSION_SIDE_ABOVE;
+        params.kernel = kernels[forecast->kernel];
+    }
+    return params;
+}
+
+static void set_weights(struct trend *trend, const struct forecast_policy *policy)
+{
+    static const enum regression_weighting weightings[] = {
+        [WEIGHTING_INVERSE] = REGRESSION_WEIGHTING_INVERSE,
+        [WEIGHTING_GAUSSIAN] = REGRESSION_WEIGHTING_GAUSSIAN,
+        [WEIGHTING_EXPONENTIAL] = REGRESSION_WEIGHTING_EXPONENTIAL,
+        [WEIGHTING_UNIFORM] = REGRESSION_WEIGHTING_UNIFORM,
+    };
+    double parameter = policy->weighting == WEIGHTING_INVERSE ? policy->weighting_power
+                                                              : (double)trend->capacity / 4;
+
+    regression_recency_weights(weightings[policy->weighting], parameter, trend->capacity,
+                               trend->weights);
+}
+
+struct trend *trend_new(const struct vm_policy *policy, const struct trend *previous)
+{
+    size_t capacity = policy->forecast.window_ticks > 1 ? (size_t)policy->forecast.window_ticks : 1;
+    struct trend *trend = calloc(1, sizeof(*trend) + 4 * capacity * sizeof(double));
+    if (!trend)
+        return NULL;
+
+    trend->params = params_for(policy);
+    trend->workspace = regression_workspace_new(&(struct regression_capacity){
+        .rows = capacity, .terms = trend->params.degree, .queries = 1});
+    if (!trend->workspace) {
+        free(trend);
+        return NULL;
+    }
+    trend->capacity = capacity;
+    trend->needs_bytes = trend->storage;
+    trend->times = trend->storage + capacity;
+    trend->weights = trend->storage + 2 * capacity;
+    for (size_t i = 0; i < capacity; i++)
+        trend->times[i] = -(double)(capacity - i);
+    set_weights(trend, &policy->forecast);
+    if (previous)
+        for (size_t i = previous->capacity - previous->count; i < previous->capacity; i++)
+            trend_add(trend, (int64_t)previous->needs_bytes[i]);
+    return trend;
+}
+
+void trend_free(struct trend *trend)
+{
+    if (trend)
+        regression_workspace_free(trend->workspace);
+    free(trend);
+}
+
+void trend_forget(struct trend *trend)
+{
+    trend->count = trend->flat_ticks = 0;
+}
+
+void trend_add(struct trend *trend, int64_t need_bytes)
+{
+    double *newest = &trend->needs_bytes[trend->capacity - 1];
+
+    trend->flat_ticks = *newest == (double)need_bytes ? trend->flat_ticks + 1 : 1;
+    if (trend->flat_ticks > trend->capacity)
+        return;
+    memmove(trend->needs_bytes, trend->needs_bytes + 1, (trend->capacity - 1) * sizeof(double));
+    *newest = (double)need_bytes;
+    if (trend->count < trend->capacity)
+        trend->count++;
+    trend->answer_stands = false;
+}
+
+size_t trend_window(const struct trend *trend, int64_t *ret_needs_bytes, size_t capacity)
+{
+    size_t count = trend->count < capacity ? trend->count : capacity;
+
+    for (size_t i = 0; i < count; i++)
+        ret_needs_bytes[i] = (int64_t)trend->needs_bytes[trend->capacity - count + i];
+    return count;
+}
+
+static double sustained_rise_bytes(const struct trend *trend)
+{
+    if (trend->count <= SUSTAINED_TICKS)
+        return 0;
+
+    double least = INFINITY;
+    for (size_t i = trend->capacity - SUSTAINED_TICKS; i < trend->capacity; i++)
+        least = fmin(least, trend->needs_bytes[i] - trend->needs_bytes[i - 1]);
+    return fmax(least, 0);
+}
+
+static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_bytes)
+{
+    static const double next_tick = 0;
+    size_t first = trend->capacity - trend->count;
+    double *sizes_mib = trend->storage + 3 * trend->capacity;
+    for (size_t i = 0; i < trend->count; i++)
+        sizes_mib[i] = (trend->needs_bytes[first + i] + (double)headroom_bytes) / MIB;
+
+    struct regression_data data = {.rows = trend->count,
+                                   .features = 1,
+                                   .x = trend->times + first,
+                                   .y = sizes_mib,
+                                   .weights = trend->weights + first,
+                                   .queries = 1,
+                                   .query = &next_tick};
+    struct regression_params params = trend->params;
+    struct regression_fit fit;
+    if (regression_solve(trend->workspace, &data, &params, &fit) != REGRESSION_OK)
+        return (struct trend_forecast){.failed = true};
+
+    double latest_bytes = sizes_mib[trend->count - 1] * MIB;
+    double limit_bytes = latest_bytes + sustained_rise_bytes(trend);
+    double zone_top_bytes = (params.repulsion_point + params.repulsion_width) * MIB;
+    struct trend_forecast forecast = {
+        .barred_bytes = fmin(fit.query_prediction[0] * MIB, fmax(limit_bytes, zone_top_bytes)),
+        .slope_bytes_per_tick = fit.coef[0] * MIB,
+    };
+    forecast.unbarred_bytes = fmin(forecast.barred_bytes, limit_bytes);
+    return forecast;
+}
+
+struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes)
+{
+    if (!trend->answer_stands || headroom_bytes != trend->answered_headroom_bytes) {
+        trend->answer = fit_window(trend, headroom_bytes);
+        trend->answered_headroom_bytes = headroom_bytes;
+        trend->answer_stands = true;
+    }
+    return trend->answer;
+}
