@@ -6,6 +6,15 @@
 
 #include <stddef.h>
 
+/* The budget's own notes on a VM. */
+struct claim_notes {
+    int64_t held_bytes; /* at the last tick; 0 before the first */
+    int64_t rss_bytes;
+    int64_t promised_bytes; /* given lately, and not yet touched */
+    int64_t entitled_bytes; /* as much of its essential level as it may have */
+    int64_t aim_bytes;      /* its grant, were every shrink done already */
+};
+
 /* One VM's claim. Its levels are whole sizes, in rising order, none above the ceiling. */
 struct claim {
     int64_t floor_bytes;
@@ -24,8 +33,7 @@ struct claim {
     bool keeps_surplus; /* reclaim = pressure: above its wish, take only what a shortage needs */
     bool deflate_on_oom;
 
-    /* The budget's own notes on this VM. Zero at first; the caller keeps them between ticks. */
-    double notes[4];
+    struct claim_notes notes; /* Zero at first; the caller keeps them between ticks. */
 
     /* The answer. */
     int64_t grant_bytes;
