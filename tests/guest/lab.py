@@ -1,0 +1,66 @@
+"""A set of real guests, with a directory of their own.
+
+    with Lab() as lab:
+        guest = lab.boot("web", 1024, deflate_on_oom=True)
+        assert guest.allocate(500, mib_per_s=40).holds()
+
+Guests are sensitive to timing, so one lab runs at a time: it takes the lock itself.
+"""
+import contextlib
+import fcntl
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from guest.qemu import QemuGuest
+
+HERE = Path(__file__).resolve().parent
+IMAGE = HERE.parent.parent / "build/guest"
+
+
+@contextlib.contextmanager
+def guests_lock():
+    path = Path(tempfile.gettempdir(), "aerostat-guests.lock")
+    # In a sticky directory, O_CREAT is refused on another user's file.
+    lock = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"Waiting for other guests to finish ({path})", file=sys.stderr)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+class Lab(contextlib.ExitStack):
+    def __enter__(self):
+        self.guests = []
+        self.image = IMAGE
+        with contextlib.ExitStack() as setup:
+            setup.enter_context(guests_lock())
+            subprocess.run([HERE / "build-image", IMAGE], check=True)
+            self.directory = Path(setup.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
+            self.push(setup.pop_all())
+        self.qmp_glob = f"{self.directory}/*.qmp"
+        return self
+
+    def start(self, name, max_mib=1024, **options):
+        """Starts a guest and does not wait for it to boot. See QemuGuest for the options."""
+        guest = QemuGuest(name, self.directory, self.image, max_mib, **options)
+        self.guests.append(guest)
+        self.callback(guest.close)
+        guest.start()
+        return guest
+
+    def boot(self, name, max_mib=1024, **options):
+        return self.boot_all([name], max_mib, **options)[0]
+
+    def boot_all(self, names, max_mib=1024, **options):
+        guests = [self.start(name, max_mib, **options) for name in names]
+        for guest in guests:
+            guest.wait_for_boot()
+        return guests

@@ -1,0 +1,117 @@
+/* Makes load inside the test guest, and reports on it in lines of NAME=NUMBER pairs. */
+#include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    MIB = 1024 * 1024,
+    SECTOR_BYTES = 512,
+};
+
+static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
+                            "       load TAG read MIB MIB_PER_S PASSES\n"
+                            "       load TAG spin\n"
+                            "A rate of 0 is full speed; -1 seconds or passes is forever.";
+
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void keep_pace(double started_s, long done_mib, long mib_per_s)
+{
+    if (mib_per_s == 0)
+        return;
+    double ahead_s = started_s + (double)done_mib / (double)mib_per_s - now_s();
+    if (ahead_s > 0)
+        usleep((useconds_t)(ahead_s * 1e6));
+}
+
+/* In small chunks, as a ballooned kernel refuses one mapping larger than its present memory. */
+static void allocate(const char *tag, long size_mib, long mib_per_s, long hold_s)
+{
+    double started_s = now_s();
+    for (long done_mib = 1; done_mib <= size_mib; done_mib++) {
+        char *chunk = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (chunk == MAP_FAILED)
+            err(EXIT_FAILURE, "mmap");
+        for (long offset = 0; offset < MIB; offset += PAGE_BYTES)
+            chunk[offset] = 1;
+        keep_pace(started_s, done_mib, mib_per_s);
+    }
+    printf("%s held_mib=%ld seconds=%.3f\n", tag, size_mib, now_s() - started_s);
+    if (hold_s < 0)
+        pause();
+    else
+        sleep((unsigned)hold_s);
+}
+
+static void report_reads(const char *tag, long read_mib, double seconds)
+{
+    struct rusage used;
+    getrusage(RUSAGE_SELF, &used);
+    printf("%s reads=%ld misses=%ld seconds=%.3f\n", tag, read_mib * (MIB / PAGE_BYTES),
+           used.ru_inblock / (PAGE_BYTES / SECTOR_BYTES), seconds);
+}
+
+/* Reads the start of the data disk through the page cache. Reads and misses count pages. */
+static void read_disk(const char *tag, long size_mib, long mib_per_s, long passes)
+{
+    static char buffer[MIB];
+    int disk = open("/dev/data", O_RDONLY);
+    if (disk < 0)
+        err(EXIT_FAILURE, "/dev/data");
+
+    double started_s = now_s();
+    double reported_s = started_s;
+    long done_mib = 0;
+    while (passes < 0 || done_mib < passes * size_mib) {
+        if (pread(disk, buffer, MIB, done_mib % size_mib * MIB) != MIB)
+            errx(EXIT_FAILURE, "cannot read %ld MiB of /dev/data", size_mib);
+        keep_pace(started_s, ++done_mib, mib_per_s);
+        if (now_s() - reported_s >= 1) {
+            reported_s = now_s();
+            report_reads(tag, done_mib, reported_s - started_s);
+        }
+    }
+    report_reads(tag, done_mib, now_s() - started_s);
+    close(disk);
+}
+
+static void spin(void)
+{
+    for (;;) {
+    }
+}
+
+static long number(const char *text)
+{
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end != '\0')
+        errx(EXIT_FAILURE, "not a number: %s", text);
+    return value;
+}
+
+int main(int argc, char **argv)
+{
+    setlinebuf(stdout);
+    if (argc == 6 && strcmp(argv[2], "allocate") == 0)
+        allocate(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
+    else if (argc == 6 && strcmp(argv[2], "read") == 0)
+        read_disk(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
+    else if (argc == 3 && strcmp(argv[2], "spin") == 0)
+        spin();
+    else
+        errx(EXIT_FAILURE, "%s", usage);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,106 @@
+"""A test guest under plain QEMU, without KVM."""
+from pathlib import Path
+
+from guest.guest import Guest
+from programs.qmp_client import MIB, Qmp
+from programs.waiting import spawn, wait_for
+
+BALLOON = "/machine/peripheral/balloon0"
+DIMM_ROOM_MIB = 4096
+
+
+class QemuGuest(Guest):
+    """The daemon's monitor is `qmp_path`; the test has a second one, `qmp`."""
+
+    def __init__(self, name, directory, image, max_mib=1024, *, deflate_on_oom=False, driver=True,
+                 swap_mib=0, disk_mib=0, dimm_slots=0, incoming=False, qmp_path=None, extra=()):
+        super().__init__(name, directory, max_mib)
+        self.qmp_path = qmp_path or directory / f"{name}.qmp"
+        self.qmp = None
+        self.process = None
+        self._stem = directory / name
+        memory = f"{max_mib}M"
+        if dimm_slots:
+            memory += f",slots={dimm_slots},maxmem={max_mib + DIMM_ROOM_MIB}M"
+        self._command = [
+            "qemu-system-x86_64", "-name", name, "-accel", "tcg", "-m", memory,
+            "-nodefaults", "-no-user-config", "-display", "none",
+            "-kernel", image / "vmlinuz", "-initrd", image / "initrd",
+            "-append", self.kernel_options(driver),
+            "-serial", f"file:{self.console_path}",
+            "-serial", f"unix:{self.shell_path},server=on,wait=off",
+            "-qmp", f"unix:{self.qmp_path},server=on,wait=off",
+            "-qmp", f"unix:{self._stem}.view,server=on,wait=off",
+            "-device", "virtio-balloon-pci,id=balloon0,deflate-on-oom="
+            + ("on" if deflate_on_oom else "off"),
+            *self._disk("swap", swap_mib), *self._disk("data", disk_mib),
+            *(["-incoming", f"unix:{self._stem}.incoming"] if incoming else []), *extra]
+
+    def _disk(self, serial, size_mib):
+        if not size_mib:
+            return []
+        with open(f"{self._stem}.{serial}", "wb") as sparse:
+            sparse.truncate(size_mib * MIB)
+        return ["-drive", f"file={sparse.name},format=raw,if=none,id={serial},cache=unsafe",
+                "-device", f"virtio-blk-pci,drive={serial},serial={serial}"]
+
+    def start(self):
+        """Starts QEMU, or starts it again. The guest has yet to boot."""
+        with open(f"{self._stem}.log", "wb") as log:
+            self.process = spawn(self._command, stdout=log, stderr=log)
+        self.qmp = wait_for(self._connect, f"{self.name}'s monitor", 60)
+
+    def _connect(self):
+        if self.process.poll() is not None:
+            raise RuntimeError(f"QEMU did not start: {self.qemu_log()}")
+        try:
+            return Qmp(f"{self._stem}.view")
+        except (FileNotFoundError, ConnectionError):
+            return None
+
+    def quit(self):
+        """Ends QEMU in good order, so that it removes its sockets."""
+        self.process.terminate()
+        self.process.wait(30)
+        self.close()
+
+    def close(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        if self.qmp:
+            self.qmp.close()
+
+    def qemu_log(self):
+        return Path(f"{self._stem}.log").read_text()
+
+    def size_mib(self):
+        return self.qmp("query-balloon")["actual"] / MIB
+
+    def resize(self, mib):
+        self.qmp("balloon", value=int(mib * MIB))
+
+    def poll_statistics(self, interval_s):
+        self.qmp("qom-set", path=BALLOON, property="guest-stats-polling-interval", value=interval_s)
+
+    def statistics(self):
+        """The last that the guest sent, whoever asked for them."""
+        return self.qmp("qom-get", path=BALLOON, property="guest-stats")["stats"]
+
+    def reset(self):
+        boots = self.boots()
+        self.qmp("system_reset")
+        self.wait_for_boot(boots + 1)
+
+    def add_dimm(self, mib):
+        name = f"dimm{len(self.qmp('query-memory-devices'))}"
+        self.qmp("object-add", id=f"{name}-ram", size=mib * MIB,
+                 **{"qom-type": "memory-backend-ram"})
+        self.qmp("device_add", driver="pc-dimm", id=name, memdev=f"{name}-ram")
+        self.max_mib += mib
+
+    def migrate_to(self, destination):
+        self.qmp("migrate-set-parameters", **{"max-bandwidth": 1 << 30})
+        self.qmp("migrate", uri=f"unix:{destination._stem}.incoming")
+        wait_for(lambda: self.qmp("query-migrate")["status"] == "completed", "the migration", 120)
+        wait_for(lambda: destination.qmp("query-status")["running"], "the destination to run")

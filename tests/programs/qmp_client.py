@@ -1,0 +1,41 @@
+"""A blocking QMP client, for a test's own view of a guest."""
+import json
+import socket
+import threading
+
+MIB = 1 << 20
+
+
+class QmpError(Exception):
+    pass
+
+
+class Qmp:
+    def __init__(self, path, timeout_s=30):
+        self._lock = threading.Lock()
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(timeout_s)
+            connection.connect(str(path))
+            self._stream = connection.makefile("rwb")
+        self._read()
+        self("qmp_capabilities")
+
+    def __call__(self, command, **arguments):
+        with self._lock:
+            request = {"execute": command, "arguments": arguments}
+            self._stream.write(json.dumps(request).encode() + b"\n")
+            self._stream.flush()
+            while "event" in (reply := self._read()):
+                pass
+        if "error" in reply:
+            raise QmpError(f"{command}: {reply['error']['desc']}")
+        return reply["return"]
+
+    def _read(self):
+        line = self._stream.readline()
+        if not line:
+            raise ConnectionResetError("QEMU closed its monitor")
+        return json.loads(line)
+
+    def close(self):
+        self._stream.close()
