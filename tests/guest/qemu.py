@@ -54,7 +54,7 @@ class QemuGuest(Guest):
         if self.process.poll() is not None:
             raise RuntimeError(f"QEMU did not start: {self.qemu_log()}")
         try:
-            return Qmp(f"{self._stem}.view")
+            return Qmp.connect(f"{self._stem}.view")
         except (FileNotFoundError, ConnectionError):
             return None
 

@@ -11,16 +11,22 @@ class QmpError(Exception):
 
 
 class Qmp:
-    def __init__(self, path, timeout_s=30):
+    def __init__(self, connection, timeout_s=30):
+        """Takes over a connected socket."""
         self._lock = threading.Lock()
-        with socket.socket(socket.AF_UNIX) as connection:
+        with connection:
             connection.settimeout(timeout_s)
-            connection.connect(str(path))
             self._stream = connection.makefile("rwb")
         self._read()
         self("qmp_capabilities")
 
-    def __call__(self, command, **arguments):
+    @classmethod
+    def connect(cls, path, timeout_s=30):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(path))
+            return cls(connection, timeout_s)
+
+    def __call__(self, command, /, **arguments):
         with self._lock:
             request = {"execute": command, "arguments": arguments}
             self._stream.write(json.dumps(request).encode() + b"\n")
