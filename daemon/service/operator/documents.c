@@ -1,0 +1,284 @@
+#include "service/operator/documents.h"
+
+#include "host/clock.h"
+#include "service/operator/figures.h"
+#include "text/text.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#define TREND_POINTS 30
+
+const char *hold_word(enum hold hold)
+{
+    static const char *const words[] = {
+        [HOLD_NONE] = "none", [HOLD_PAUSED] = "paused", [HOLD_RELEASED] = "released"};
+    return words[hold];
+}
+
+static const char *reclaim_word(enum reclaim_mode mode)
+{
+    static const char *const words[] = {[RECLAIM_AUTO] = "auto",
+                                        [RECLAIM_ALWAYS] = "always",
+                                        [RECLAIM_PRESSURE] = "pressure",
+                                        [RECLAIM_NEVER] = "never"};
+    return words[mode];
+}
+
+static const char *driver_word(enum driver_state driver)
+{
+    static const char *const words[] = {
+        [DRIVER_UNKNOWN] = "unknown", [DRIVER_ABSENT] = "absent", [DRIVER_BOUND] = "bound"};
+    return words[driver];
+}
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new_nocheck(object, key, value ? value : json_null());
+}
+
+static void put_bytes(json_t *object, const char *key, int64_t bytes)
+{
+    put(object, key, bytes == UNKNOWN ? NULL : json_integer(bytes));
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    put(object, key, json_integer((json_int_t)count));
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+    put(object, key, json_string(text));
+}
+
+static void put_new_text(json_t *object, const char *key, char *text)
+{
+    put_text(object, key, text);
+    g_free(text);
+}
+
+/* A number that is not finite becomes null. */
+static void put_number(json_t *object, const char *key, double number)
+{
+    put(object, key, json_real(number));
+}
+
+static void put_flag(json_t *object, const char *key, bool flag)
+{
+    put(object, key, json_boolean(flag));
+}
+
+static json_t *put_object(json_t *object, const char *key)
+{
+    json_t *inner = json_object();
+    put(object, key, inner);
+    return inner;
+}
+
+static void put_host(json_t *host, const struct service *service)
+{
+    struct budget_summary budget = controller_budget(service->controller);
+    put_bytes(host, "total_bytes", service->host.total_bytes);
+    put_bytes(host, "available_bytes", service->host.available_bytes);
+    put_number(host, "pressure_percent", service->host.pressure_percent);
+    put_bytes(host, "reserve_bytes", service->policy.reserve_bytes);
+    put_bytes(host, "budget_bytes", service->policy.budget_bytes);
+    put_bytes(host, "capacity_bytes", budget.capacity_bytes);
+    put_bytes(host, "committed_bytes", budget.committed_bytes);
+    put_bytes(host, "spare_bytes", budget.spare_bytes);
+    put_flag(host, "shortage", budget.shortage);
+    put_flag(host, "needs_exceed_capacity", budget.needs_exceed_capacity);
+}
+
+static void put_totals(json_t *object, const struct service *service)
+{
+    struct totals totals = sum_vms(service);
+    put_count(object, "vms", service->vms->len);
+    put_bytes(object, "configured_bytes", totals.configured_bytes);
+    put_bytes(object, "size_bytes", totals.size_bytes);
+    put_bytes(object, "need_bytes", totals.need_bytes);
+    put_bytes(object, "floor_bytes", totals.floor_bytes);
+    put_bytes(object, "ballooned_bytes", totals.ballooned_bytes);
+    put_bytes(object, "saved_bytes", totals.saved_bytes);
+}
+
+static json_t *trouble_list(GHashTable *troubles)
+{
+    json_t *list = json_array();
+    g_autoptr(GList) subjects = g_list_sort(g_hash_table_get_keys(troubles), (GCompareFunc)strcmp);
+    for (GList *link = subjects; link; link = link->next)
+        json_array_append_new(list, json_pack("{ss ss}", "subject", link->data, "problem",
+                                              g_hash_table_lookup(troubles, link->data)));
+    return list;
+}
+
+json_t *service_document(const struct service *service)
+{
+    json_t *document = json_object();
+    json_t *daemon = put_object(document, "daemon");
+    put_text(daemon, "version", AEROSTAT_VERSION);
+    put(daemon, "pid", json_integer(getpid()));
+    put_number(daemon, "uptime_s", clock_now_s() - service->started_s);
+    put_number(daemon, "interval_s", service->policy.interval_s);
+    put_count(daemon, "ticks", service->tick_count);
+    put_number(daemon, "tick_duration_s", service->tick_duration_s);
+    put_flag(daemon, "dry_run", service->policy.dry_run);
+    put_text(daemon, "hold", hold_word(service->hold));
+    put_flag(daemon, "reload_failed", service->reload_failed);
+    put_host(put_object(document, "host"), service);
+    put_totals(put_object(document, "totals"), service);
+    put(document, "troubles", trouble_list(service->troubles));
+    return document;
+}
+
+static void put_table_columns(json_t *object, const struct managed_vm *vm,
+                              const struct guest_report *report, double now_s)
+{
+    put_text(object, "state", state_name(report->state));
+    put_new_text(object, "detail", describe_state(vm, report, now_s));
+    put_text(object, "reclaim", reclaim_word(report->reclaim));
+    put_bytes(object, "size_bytes", report->actual_bytes);
+    put_bytes(object, "target_bytes", report->target_bytes);
+    put_bytes(object, "need_bytes", report->need_bytes);
+    put_bytes(object, "floor_bytes", vm->policy.floor_bytes);
+    put_bytes(object, "ceiling_bytes", vm->policy.ceiling_bytes);
+    put_bytes(object, "saved_bytes", saved_bytes(vm, report));
+}
+
+static void put_facts(json_t *object, const struct vm_facts *facts)
+{
+    put_bytes(object, "configured_bytes", facts->configured_bytes);
+    put_bytes(object, "maximum_bytes", facts->maximum_bytes);
+    put_bytes(object, "virtio_mem_bytes", facts->virtio_mem_bytes);
+    put_text(object, "obstacle", facts->obstacle ? obstacle_name(facts->obstacle) : NULL);
+    put_text(object, "driver", driver_word(facts->driver));
+    put_flag(object, "deflate_on_oom_offered", facts->deflate_on_oom_offered);
+    put_flag(object, "deflate_on_oom", facts->deflate_on_oom);
+    put_flag(object, "cpu_clock_readable", facts->cpu_clock_readable);
+    put_flag(object, "shared_socket", facts->min_sample_gap_s > 0);
+}
+
+static void put_particulars(json_t *object, const struct managed_vm *vm,
+                            const struct guest_report *report, double now_s)
+{
+    put_new_text(object, "name", g_utf8_make_valid(vm->vm->name, -1));
+    put_new_text(object, "id", vm->vm->id ? printable_text(vm->vm->id) : NULL);
+    put_text(object, "backend", vm->vm->backend);
+    put(object, "pid", vm->vm->pid ? json_integer(vm->vm->pid) : NULL);
+    put_text(object, "hold", hold_word(guest_save(vm->guest).hold));
+    put_text(object, "reason", report->reason ? reason_name(report->reason) : NULL);
+    put_text(object, "distress", report->distress ? distress_name(report->distress) : NULL);
+    put_flag(object, "squeezed", report->squeezed);
+    put_bytes(object, "available_bytes", report->available_bytes);
+    put_bytes(object, "cache_bytes", report->cache_bytes);
+    put_bytes(object, "rss_bytes", report->rss_bytes);
+    put_number(object, "sample_age_s", report->sampled_s > 0 ? now_s - report->sampled_s : NAN);
+    put_facts(put_object(object, "facts"), &vm->facts);
+}
+
+static int64_t *read_window(const struct managed_vm *vm, size_t *ret_length)
+{
+    size_t capacity = (size_t)vm->policy.forecast.window_ticks;
+    int64_t *needs_bytes = g_new(int64_t, capacity);
+    *ret_length = demand_window(guest_demand(vm->guest), needs_bytes, capacity);
+    return needs_bytes;
+}
+
+/* One digit a point, from 0 to 7: the need in eighths of the ceiling, over the whole window. A list
+ * of numbers for each of a thousand VMs would double the cost of a frame of `aerostat top`. */
+static json_t *trend_digits(const struct managed_vm *vm)
+{
+    size_t length;
+    g_autofree int64_t *needs_bytes = read_window(vm, &length);
+    size_t count = MIN(length, TREND_POINTS);
+    char digits[TREND_POINTS] = {0};
+    int64_t eighth_bytes = max_bytes(vm->policy.ceiling_bytes / 8, 1);
+    for (size_t i = 0; i < length; i++) {
+        char digit = (char)('0' + clamp_bytes(needs_bytes[i] / eighth_bytes, 0, 7));
+        char *point = &digits[i * count / length];
+        if (digit > *point)
+            *point = digit;
+    }
+    return json_stringn(digits, count);
+}
+
+json_t *vm_document(const struct managed_vm *vm, enum vm_view view, double now_s)
+{
+    json_t *document = json_object();
+    put_text(document, "label", vm->label);
+    put_new_text(document, "key", escaped_key(vm));
+    if (view == VIEW_NAMES)
+        return document;
+
+    struct guest_report report = guest_report(vm->guest);
+    put_table_columns(document, vm, &report, now_s);
+    if (view == VIEW_TREND)
+        put(document, "trend", trend_digits(vm));
+    if (view == VIEW_FULL)
+        put_particulars(document, vm, &report, now_s);
+    return document;
+}
+
+static json_t *window_list(const struct managed_vm *vm)
+{
+    size_t length;
+    g_autofree int64_t *needs_bytes = read_window(vm, &length);
+    json_t *list = json_array();
+    for (size_t i = 0; i < length; i++)
+        json_array_append_new(list, json_integer(needs_bytes[i]));
+    return list;
+}
+
+static void put_forecast(json_t *object, const struct demand_estimate *estimate, double interval_s)
+{
+    put_bytes(object, "forecast_bytes", estimate->forecast_bytes);
+    put_bytes(object, "unbarred_bytes", estimate->unbarred_bytes);
+    put_bytes(object, "wish_bytes", estimate->wish_bytes);
+    put_number(object, "slope_bytes_per_s", estimate->slope_bytes_per_tick / interval_s);
+    put_flag(object, "failed", estimate->fit_failed);
+}
+
+static void put_headroom(json_t *object, const struct managed_vm *vm,
+                         const struct guest_report *report)
+{
+    put_bytes(object, "total_bytes", report->estimate.headroom_bytes);
+    put_bytes(object, "minimum_bytes", vm->policy.min_headroom_bytes);
+    put_bytes(object, "learned_bytes", report->estimate.learned_headroom_bytes);
+    put_bytes(object, "hot_cache_bytes", report->hot_cache_bytes);
+    put_bytes(object, "burst_reserve_bytes", report->burst_reserve_bytes);
+    put_number(object, "reaction_s", report->reaction_s);
+    put_number(object, "deflate_bytes_per_s", report->deflate_bytes_per_s);
+}
+
+static void append_setting(void *list, const struct setting_value *setting)
+{
+    json_t *object = json_object();
+    put_text(object, "key", setting->key);
+    put_new_text(object, "value", printable_text(setting->value));
+    put_new_text(object, "origin", printable_text(setting->origin));
+    json_array_append_new(list, object);
+}
+
+json_t *explain_document(const struct service *service, const struct managed_vm *vm, double now_s)
+{
+    struct guest_report report = guest_report(vm->guest);
+    json_t *document = vm_document(vm, VIEW_FULL, now_s);
+    put_flag(document, "dry_run", service->policy.dry_run);
+    put_number(document, "interval_s", service->policy.interval_s);
+    put(document, "window_bytes", window_list(vm));
+    put_forecast(put_object(document, "fit"), &report.estimate, service->policy.interval_s);
+    put_headroom(put_object(document, "headroom"), vm, &report);
+    put_bytes(document, "grant_bytes", report.grant_bytes);
+
+    json_t *counts = put_object(document, "counts");
+    put_count(counts, "samples", vm->sample_count);
+    put_count(counts, "grows", vm->grow_count);
+    put_count(counts, "shrinks", vm->shrink_count);
+    put_count(counts, "distresses", vm->distress_count);
+
+    json_t *settings = json_array();
+    service_each_setting(service, vm, append_setting, settings);
+    put(document, "settings", settings);
+    return document;
+}

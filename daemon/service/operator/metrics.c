@@ -1,0 +1,246 @@
+#include "service/operator/metrics.h"
+
+#include "host/clock.h"
+#include "service/operator/figures.h"
+#include "service/operator/roster.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define PIECE_BYTES 60000
+
+enum vm_metric {
+    VM_STATE,
+    VM_SIZE,
+    VM_TARGET,
+    VM_NEED,
+    VM_AVAILABLE,
+    VM_CACHE,
+    VM_HEADROOM,
+    VM_FLOOR,
+    VM_CEILING,
+    VM_RSS,
+    VM_SAVED,
+    VM_SQUEEZED,
+    VM_DEFLATE_ON_OOM,
+    VM_SAMPLE_AGE,
+    VM_SAMPLES,
+    VM_GROWS,
+    VM_SHRINKS,
+    VM_DISTRESSES,
+    VM_METRIC_COUNT,
+};
+
+/* Names lack their prefix. One that ends in _total is a counter. */
+struct family {
+    const char *name;
+    const char *help;
+};
+
+static const struct family vm_families[VM_METRIC_COUNT] = {
+    [VM_STATE] = {"vm_state", "1, with the VM's present state as a label."},
+    [VM_SIZE] = {"vm_size_bytes", "Memory that the balloon leaves to the guest."},
+    [VM_TARGET] = {"vm_target_bytes", "The size last asked for."},
+    [VM_NEED] = {"vm_need_bytes", "Size less available memory."},
+    [VM_AVAILABLE] = {"vm_available_bytes", "Free memory and reclaimable cache in the guest."},
+    [VM_CACHE] = {"vm_cache_bytes", "The part of available memory that is cache."},
+    [VM_HEADROOM] = {"vm_headroom_bytes", "Spare memory that the VM should have above its need."},
+    [VM_FLOOR] = {"vm_floor_bytes", "The least size allowed."},
+    [VM_CEILING] = {"vm_ceiling_bytes", "The greatest size allowed."},
+    [VM_RSS] = {"vm_rss_bytes", "Host memory that the QEMU process occupies."},
+    [VM_SAVED] = {"vm_saved_bytes", "Fall of RSS from its peak, up to what the balloon holds."},
+    [VM_SQUEEZED] = {"vm_squeezed", "1 if a shortage keeps the VM smaller than it would be."},
+    [VM_DEFLATE_ON_OOM] = {"vm_deflate_on_oom", "1 if the guest is known to use deflate-on-oom."},
+    [VM_SAMPLE_AGE] = {"vm_sample_age_seconds", "Time since the last usable statistics."},
+    [VM_SAMPLES] = {"vm_samples_total", "Times that statistics were read."},
+    [VM_GROWS] = {"vm_grows_total", "Targets that gave the VM memory."},
+    [VM_SHRINKS] = {"vm_shrinks_total", "Targets that took memory from the VM."},
+    [VM_DISTRESSES] = {"vm_distresses_total", "Times that the guest fell into distress."},
+};
+
+struct scrape {
+    const struct service *service;
+    struct roster *roster;
+    GPtrArray *labels; /* of each VM on the roster */
+    GString *piece;
+    bool begun;
+    enum vm_metric metric;
+    size_t position;
+};
+
+static double known(int64_t bytes)
+{
+    return bytes == UNKNOWN ? NAN : (double)bytes;
+}
+
+/* NAN where the figure is unknown. */
+static double vm_value(enum vm_metric metric, const struct managed_vm *vm,
+                       const struct guest_report *report, double now_s)
+{
+    const double values[VM_METRIC_COUNT] = {
+        [VM_STATE] = 1,
+        [VM_SIZE] = known(report->actual_bytes),
+        [VM_TARGET] = known(report->target_bytes),
+        [VM_NEED] = known(report->need_bytes),
+        [VM_AVAILABLE] = known(report->available_bytes),
+        [VM_CACHE] = known(report->cache_bytes),
+        [VM_HEADROOM] = known(report->estimate.headroom_bytes),
+        [VM_FLOOR] = known(vm->policy.floor_bytes),
+        [VM_CEILING] = known(vm->policy.ceiling_bytes),
+        [VM_RSS] = known(report->rss_bytes),
+        [VM_SAVED] = known(saved_bytes(vm, report)),
+        [VM_SQUEEZED] = report->squeezed,
+        [VM_DEFLATE_ON_OOM] = vm->facts.deflate_on_oom,
+        [VM_SAMPLE_AGE] = report->sampled_s > 0 ? now_s - report->sampled_s : NAN,
+        [VM_SAMPLES] = (double)vm->sample_count,
+        [VM_GROWS] = (double)vm->grow_count,
+        [VM_SHRINKS] = (double)vm->shrink_count,
+        [VM_DISTRESSES] = (double)vm->distress_count,
+    };
+    return values[metric];
+}
+
+static void append_family(GString *out, struct family family)
+{
+    g_string_append_printf(out, "# HELP aerostat_%s %s\n# TYPE aerostat_%s %s\n", family.name,
+                           family.help, family.name,
+                           g_str_has_suffix(family.name, "_total") ? "counter" : "gauge");
+}
+
+/* An unknown value has no series. */
+static void append_series(GString *out, const char *name, const char *labels, double value)
+{
+    if (!isfinite(value))
+        return;
+    char number[32];
+    if (value == floor(value) && fabs(value) < 1e18) /* several times faster than %g */
+        snprintf(number, sizeof number, " %lld\n", (long long)value);
+    else
+        snprintf(number, sizeof number, " %.6g\n", value);
+    g_string_append(out, "aerostat_");
+    g_string_append(out, name);
+    if (labels) {
+        g_string_append_c(out, '{');
+        g_string_append(out, labels);
+        g_string_append_c(out, '}');
+    }
+    g_string_append(out, number);
+}
+
+static void append_counts(GString *out, const struct totals *totals)
+{
+    append_family(out, (struct family){"build_info", "1, with the version as a label."});
+    append_series(out, "build_info", "version=\"" AEROSTAT_VERSION "\"", 1);
+    append_family(out, (struct family){"vms", "VMs in each state."});
+    for (enum guest_state state = 0; state < STATE_COUNT; state++) {
+        g_autofree char *label = g_strdup_printf("state=\"%s\"", state_name(state));
+        append_series(out, "vms", label, totals->state_counts[state]);
+    }
+}
+
+static void append_host(GString *out, const struct service *service)
+{
+    struct budget_summary budget = controller_budget(service->controller);
+    struct totals totals = sum_vms(service);
+    const struct host_reading *host = &service->host;
+    const struct {
+        struct family family;
+        double value;
+    } metrics[] = {
+        {{"uptime_seconds", "Time since the daemon started."}, clock_now_s() - service->started_s},
+        {{"ticks_total", "Completed ticks."}, (double)service->tick_count},
+        {{"tick_duration_seconds", "Time that the last tick took."}, service->tick_duration_s},
+        {{"dry_run", "1 if no balloon is moved."}, service->policy.dry_run},
+        {{"last_reload_successful", "0 if the last reload was refused."}, !service->reload_failed},
+        {{"troubles", "Things that the daemon cannot use now, such as sockets."},
+         g_hash_table_size(service->troubles)},
+        {{"host_memory_bytes", "RAM outside hugepages, within cgroup limits."},
+         known(host->total_bytes)},
+        {{"host_available_bytes", "The host's available memory, with reclaimable ARC."},
+         known(host->available_bytes)},
+        {{"host_reserve_bytes", "What an automatic budget keeps available for the host."},
+         known(service->policy.reserve_bytes)},
+        {{"host_pressure_ratio", "Share of the last minute in which tasks waited for memory."},
+         host->pressure_percent / 100},
+        {{"budget_capacity_bytes", "The most that the VMs' sizes may add up to now."},
+         known(budget.capacity_bytes)},
+        {{"budget_committed_bytes", "What the VMs' sizes add up to."},
+         known(budget.committed_bytes)},
+        {{"shortage", "1 while the host is short of memory."}, budget.shortage},
+        {{"needs_exceed_capacity", "1 while the VMs need more than there is."},
+         budget.needs_exceed_capacity},
+        {{"ballooned_bytes", "What all balloons hold."}, known(totals.ballooned_bytes)},
+        {{"saved_bytes", "What the host got back from all VMs, by RSS."},
+         known(totals.saved_bytes)},
+    };
+    append_counts(out, &totals);
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        append_family(out, metrics[i].family);
+        append_series(out, metrics[i].family.name, NULL, metrics[i].value);
+    }
+}
+
+static void append_vm(struct scrape *scrape, double now_s)
+{
+    const struct managed_vm *vm = roster_vm(scrape->roster, scrape->position);
+    if (!vm)
+        return;
+    struct guest_report report = guest_report(vm->guest);
+    const char *labels = scrape->labels->pdata[scrape->position];
+    g_autofree char *with_state = NULL;
+    if (scrape->metric == VM_STATE)
+        labels = with_state =
+            g_strconcat(labels, ",state=\"", state_name(report.state), "\"", NULL);
+    append_series(scrape->piece, vm_families[scrape->metric].name, labels,
+                  vm_value(scrape->metric, vm, &report, now_s));
+}
+
+static char *vm_labels(const struct managed_vm *vm)
+{
+    g_autoptr(GString) name = g_string_new(vm->label);
+    g_string_replace(name, "\\", "\\\\", 0);
+    g_string_replace(name, "\"", "\\\"", 0);
+    g_autofree char *key = escaped_key(vm);
+    return g_strconcat("vm=\"", name->str, "\",key=\"", key, "\"", NULL);
+}
+
+struct scrape *scrape_new(const struct service *service)
+{
+    struct scrape *scrape = g_new0(struct scrape, 1);
+    scrape->service = service;
+    scrape->roster = roster_new(service);
+    scrape->piece = g_string_new(NULL);
+    scrape->labels = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < roster_length(scrape->roster); i++)
+        g_ptr_array_add(scrape->labels, vm_labels(roster_vm(scrape->roster, i)));
+    return scrape;
+}
+
+void scrape_free(struct scrape *scrape)
+{
+    roster_free(scrape->roster);
+    g_ptr_array_unref(scrape->labels);
+    g_string_free(scrape->piece, TRUE);
+    g_free(scrape);
+}
+
+const GString *scrape_next(struct scrape *scrape)
+{
+    GString *piece = g_string_truncate(scrape->piece, 0);
+    if (!scrape->begun)
+        append_host(piece, scrape->service);
+    scrape->begun = true;
+
+    double now_s = clock_now_s();
+    size_t length = roster_length(scrape->roster);
+    while (length > 0 && scrape->metric < VM_METRIC_COUNT && piece->len < PIECE_BYTES) {
+        if (scrape->position == 0)
+            append_family(piece, vm_families[scrape->metric]);
+        append_vm(scrape, now_s);
+        if (++scrape->position == length) {
+            scrape->position = 0;
+            scrape->metric++;
+        }
+    }
+    return piece->len > 0 ? piece : NULL;
+}

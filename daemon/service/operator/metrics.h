@@ -1,0 +1,12 @@
+/* One scrape, in Prometheus's text format. docs/monitoring.md lists the metrics. */
+#pragma once
+
+#include "service/service.h"
+
+struct scrape;
+
+struct scrape *scrape_new(const struct service *service);
+void scrape_free(struct scrape *scrape);
+
+/* The next few lines, valid until the next call; NULL after the last. */
+const GString *scrape_next(struct scrape *scrape);

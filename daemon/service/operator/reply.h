@@ -1,0 +1,15 @@
+/* An answer on the control socket: one line of JSON. The status comes a few VMs at a time, so that
+ * it neither stalls the loop nor piles up behind a slow reader. */
+#pragma once
+
+#include "service/operator/documents.h"
+
+struct reply;
+
+struct reply *reply_with(json_t *document); /* takes the document */
+struct reply *reply_with_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+struct reply *reply_with_status(const struct service *service, enum vm_view view);
+void reply_free(struct reply *reply);
+
+/* The next piece, valid until the next call; NULL after the last. */
+const GString *reply_next(struct reply *reply);
