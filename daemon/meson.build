@@ -9,7 +9,7 @@ part = {}
 foreach p : [
   ['text', [], [glib, libm]],
   ['control', [], [regression, libm]],
-  ['config', ['text', 'control'], [inih]],
+  ['config', ['text', 'control'], [inih, libevent]],
   ['host', [], [glib]],
   ['trace', ['text'], [libcsv, jansson]],
   ['hypervisor', ['text', 'host'], [libevent, jansson, libvirt_support]],

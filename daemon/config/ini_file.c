@@ -1,0 +1,128 @@
+#include "config/ini_file.h"
+
+#include "config/error.h"
+#include "text/text.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <string.h>
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+struct reader {
+    const struct ini_visitor *visitor;
+    char *label; /* the path, as printable text */
+    char *rest;
+    int line_number;
+    bool awaiting_entry; /* inih has a line that it has not yet handed back */
+    GError *error;
+};
+
+/* The start of the comment, or else the end. */
+static size_t comment_offset(const char *text)
+{
+    size_t at = strcspn(text, "#;");
+    while (text[at] && at > 0 && !g_ascii_isspace(text[at - 1]))
+        at += 1 + strcspn(text + at + 1, "#;");
+    return at;
+}
+
+bool fits_in_file(const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        if (g_ascii_iscntrl(*at) || (*at == ' ' && (at == text || !at[1])))
+            return false;
+    }
+    return !text[comment_offset(text)];
+}
+
+/* The next line, without its comment and without the indentation that makes inih join it to the
+ * line before. */
+static char *take_line(struct reader *reader)
+{
+    char *line = reader->rest;
+    char *end = line + strcspn(line, "\r\n");
+    reader->rest = end + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
+    reader->line_number++;
+    *end = '\0';
+
+    if (g_str_has_prefix(line, UTF8_BOM))
+        line += strlen(UTF8_BOM);
+    line[comment_offset(line)] = '\0';
+    return g_strstrip(line);
+}
+
+/* inih cuts a heading at 49 characters or at a glob's first ']', and hides one without keys. */
+static bool visit_heading(struct reader *reader, char *line)
+{
+    if (!g_str_has_suffix(line, "]"))
+        return refuse(&reader->error, "a section's heading must end with ']'");
+    line[strlen(line) - 1] = '\0';
+    return reader->visitor->heading(reader->visitor->context, g_strstrip(line + 1), &reader->error);
+}
+
+static char *next_entry_line(char *buffer, int size, void *context)
+{
+    struct reader *reader = context;
+    if (reader->awaiting_entry)
+        refuse(&reader->error, "expected KEY = VALUE, a [section] or a # comment");
+
+    while (!reader->error && *reader->rest) {
+        char *line = take_line(reader);
+        if (*line == '[') {
+            visit_heading(reader, line);
+        } else if (g_strlcpy(buffer, line, (size_t)size) >= (size_t)size) {
+            refuse(&reader->error, "the line is too long: a setting may take %d bytes", size - 1);
+        } else if (*line) {
+            reader->awaiting_entry = true;
+            return buffer;
+        }
+    }
+    return NULL;
+}
+
+static int visit_entry(void *context, const char *section, const char *key, const char *value)
+{
+    (void)section;
+    struct reader *reader = context;
+    reader->awaiting_entry = false;
+    g_autofree char *origin = g_strdup_printf("%s:%d", reader->label, reader->line_number);
+    return reader->visitor->entry(reader->visitor->context, key, value, origin, &reader->error);
+}
+
+/* Not g_file_get_contents(), which has no limit. */
+static bool read_text(const char *path, GString *text, GError **error)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return refuse(error, "%s", g_strerror(errno));
+
+    char block[BUFSIZ];
+    while (text->len <= LARGEST_INI_FILE_BYTES && !feof(file) && !ferror(file))
+        g_string_append_len(text, block, (gssize)fread(block, 1, sizeof block, file));
+    int failure = ferror(file) ? errno : 0;
+    fclose(file);
+
+    if (failure)
+        return refuse(error, "%s", g_strerror(failure));
+    if (text->len > LARGEST_INI_FILE_BYTES)
+        return refuse(error, "the file is larger than %s", size_text(LARGEST_INI_FILE_BYTES).text);
+    if (strlen(text->str) < text->len)
+        return refuse(error, "the file holds NUL bytes; if it is UTF-16, save it as UTF-8");
+    return true;
+}
+
+bool read_ini_file(const char *path, const struct ini_visitor *visitor, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!read_text(path, text, error))
+        return refused_at(error, path);
+
+    g_autofree char *label = printable_text(path);
+    struct reader reader = {.visitor = visitor, .label = label, .rest = text->str};
+    ini_parse_stream(next_entry_line, &reader, visit_entry, &reader);
+    if (!reader.error)
+        return true;
+    g_propagate_prefixed_error(error, reader.error, "%s:%d: ", label, reader.line_number);
+    return false;
+}
