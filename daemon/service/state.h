@@ -21,6 +21,9 @@ bool state_recall(const struct state *state, const char *key, struct guest_memor
 void state_remember(struct state *state, const char *key, const struct guest_memory *memory,
                     const struct demand *demand);
 
+/* Whether any VM has a `target_bytes`. */
+bool state_owes_memory(const struct state *state);
+
 /* The hold on all VMs, which new ones inherit. */
 enum hold state_host_hold(const struct state *state);
 void state_set_host_hold(struct state *state, enum hold hold);

@@ -1,0 +1,42 @@
+/* The state file's JSON. */
+#pragma once
+
+#include "control/controller.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+#define LARGEST_STATE_FILE_BYTES (64 * MIB)
+
+/* One VM. It is reference-counted and never changes once stored, so the writer shares it. */
+struct saved_vm {
+    char *key;
+    int64_t seen_unix_s;
+    struct guest_memory memory;
+    bool has_demand;
+    float demand[]; /* demand_memory_length() of them */
+};
+
+struct state_snapshot {
+    enum hold hold;
+    GPtrArray *vms; /* of struct saved_vm */
+};
+
+enum state_verdict {
+    VERDICT_SOUND,
+    VERDICT_DAMAGED,
+    VERDICT_NEWER,
+    VERDICT_UNREADABLE,
+};
+
+struct saved_vm *saved_vm_new(const char *key);
+void saved_vm_unref(void *vm);
+
+struct state_snapshot *state_snapshot_new(void);
+void state_snapshot_free(struct state_snapshot *snapshot); /* accepts NULL */
+
+/* Adds what is sound to `snapshot`, even if the rest is damaged. */
+enum state_verdict state_parse(FILE *in, struct state_snapshot *snapshot);
+
+/* One VM at a time, so that a large state needs no more memory than a small one. */
+bool state_print(const struct state_snapshot *snapshot, FILE *out);
