@@ -1,1 +1,14 @@
-regression = declare_dependency(include_directories: 'include', dependencies: [gsl, libm])
+regression_include = include_directories('include')
+# -fopenmp-simd needs no runtime: it only lets the loops marked in vector.h reorder their sums.
+regression_library = static_library('aerostat-regression',
+  'barrier.c', 'bayesian_ridge.c', 'design.c', 'factor.c', 'feasible.c', 'knn.c', 'least_squares.c',
+  'logistic.c', 'naive_bayes.c', 'newton.c', 'polynomial.c', 'quadratic.c', 'ransac.c', 'recency.c',
+  'repulsion.c', 'sgd.c', 'solve.c', 'validate.c', 'workspace.c',
+  c_args: [strict_warnings, '-fopenmp-simd', '-fno-math-errno', '-DHAVE_INLINE'],
+  include_directories: regression_include, dependencies: [gsl, libm], install: true)
+regression = declare_dependency(link_with: regression_library,
+  include_directories: regression_include, dependencies: [gsl, libm])
+
+install_headers('include/aerostat/regression.h', subdir: 'aerostat')
+import('pkgconfig').generate(regression_library,
+  description: 'Weighted regression with a barrier, and classic estimators')

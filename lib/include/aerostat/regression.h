@@ -23,6 +23,10 @@
 extern "C" {
 #endif
 
+enum {
+    REGRESSION_MAX_DEGREE = 10,
+};
+
 /* Apart from the barrier, objectives and defaults are scikit-learn's. */
 enum regression_model {
     /* With weights s that sum to 1, predictions p, n rows and query rows q:
@@ -73,7 +77,8 @@ enum regression_status {
     REGRESSION_FAILED,     /* overflow, divergence or no consensus */
 };
 
-/* Matrices are dense, one row after another. Nothing is changed or kept. */
+/* Matrices are dense, one row after another. Nothing is changed or kept. Every value is finite and
+ * at most 1e100 in size. */
 struct regression_data {
     size_t rows; /* at least 1 */
     size_t features;
@@ -91,7 +96,7 @@ struct regression_params {
     bool fit_intercept; /* true; the intercept is never penalised */
     double tol;         /* 1e-8; the `optimality` at which a solver stops */
     unsigned max_iter;  /* 10000 steps, sweeps or passes over the rows; sgd: 1000 */
-    uint32_t seed;      /* 0; for ransac, sg and sag */
+    uint32_t seed;      /* 0; for sgd, ransac, sg and sag */
 
     double alpha;    /* 1; barrier, ridge, lasso, elastic net */
     double l1_ratio; /* barrier: 0; elastic net: 0.5 */
@@ -123,7 +128,7 @@ struct regression_fit {
     size_t terms;       /* features after polynomial expansion */
     const double *coef; /* one a term; NULL for gaussian_nb and knn */
     double intercept;
-    double objective; /* what the model minimises; 0 for gaussian_nb and knn */
+    double objective; /* as above, else sum w (y - p)^2 over the rows used; 0 without coef */
 
     const double *query_prediction;  /* one a query; a classifier's likeliest label */
     const double *query_std;         /* bayesian_ridge: each prediction's standard deviation */
@@ -154,6 +159,9 @@ struct regression_workspace *regression_workspace_new(const struct regression_ca
 void regression_workspace_free(struct regression_workspace *workspace);
 
 struct regression_params regression_defaults(enum regression_model model);
+
+/* Whether the model takes y for class labels. */
+bool regression_is_classifier(enum regression_model model);
 
 /* Checks the input, fits the model and predicts the query rows. On failure only `fit->error` is
  * meaningful. The result does not depend on what the workspace solved before. */
