@@ -157,9 +157,10 @@ static void report_barrier(struct regression_workspace *workspace,
         loss.evaluate(repulsion, workspace->prediction, workspace->slope, workspace->curvature) +
         rg_penalty(workspace, workspace->theta);
     rg_report_line(workspace, point, fit);
-    for (size_t i = design->rows; i < design->all_rows; i++) {
-        double *prediction = &workspace->query_prediction[i - design->rows];
-        if (*prediction == point)
+    for (size_t i = 0; i < design->all_rows; i++) {
+        double *prediction = i < design->rows ? &workspace->fitted[i]
+                                              : &workspace->query_prediction[i - design->rows];
+        if (*prediction == point && workspace->side[i] != 0)
             *prediction = nextafter(point, workspace->side[i] * INFINITY);
     }
 }

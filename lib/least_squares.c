@@ -92,7 +92,9 @@ void rg_report_line(struct regression_workspace *workspace, double origin,
     }
     scale_and_shift(design->all_rows - design->rows, workspace->prediction + design->rows, 1,
                     origin, workspace->query_prediction);
+    scale_and_shift(design->rows, workspace->prediction, 1, origin, workspace->fitted);
     fit->coef = workspace->coef;
+    fit->fitted = workspace->fitted;
 }
 
 enum regression_status rg_fit_ridge(struct regression_workspace *workspace,

@@ -94,10 +94,11 @@ static void choose_labels(struct regression_workspace *workspace, size_t queries
             (double)gsl_stats_max_index(fit->query_probability + q * fit->classes, 1, fit->classes);
 }
 
-static bool is_finite(const struct regression_fit *fit, size_t queries)
+static bool is_finite(const struct regression_fit *fit, size_t rows, size_t queries)
 {
     double sum = fabs(fit->intercept) + fabs(fit->objective) + fit->optimality +
                  absolute_sum(fit->coef ? fit->terms : 0, fit->coef) +
+                 absolute_sum(fit->fitted ? rows : 0, fit->fitted) +
                  absolute_sum(queries, fit->query_prediction) +
                  absolute_sum(fit->query_std ? queries : 0, fit->query_std) +
                  absolute_sum(queries * fit->classes, fit->query_probability);
@@ -119,7 +120,7 @@ enum regression_status regression_solve(struct regression_workspace *workspace,
         return status;
     if (fit->classes)
         choose_labels(workspace, data->queries, fit);
-    if (!is_finite(fit, data->queries))
+    if (!is_finite(fit, data->rows, data->queries))
         return rg_fail(fit, REGRESSION_FAILED, "the fit overflows: rescale the data");
     return REGRESSION_OK;
 }

@@ -55,6 +55,7 @@ static void allocate_arrays(struct regression_workspace *w)
     w->class_mean = doubles(w, classes, terms);
     w->class_variance = doubles(w, classes, terms);
     w->query_prediction = doubles(w, queries, 1);
+    w->fitted = doubles(w, w->capacity.rows, 1);
     w->query_std = doubles(w, queries, 1);
     w->query_probability = doubles(w, queries, classes);
     w->factor.members = allocate(w, columns, sizeof(size_t));

@@ -48,6 +48,7 @@ struct regression_workspace {
 
     /* What struct regression_fit points to. */
     double *coef;
+    double *fitted;
     double *query_prediction;
     double *query_std;
     double *query_probability;

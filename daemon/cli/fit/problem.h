@@ -26,6 +26,9 @@ json_t *problem_solve(const json_t *problem);
  * for logistic only. */
 json_t *problem_solve_with_fitted(const json_t *problem);
 
+/* The answer that reports an error. */
+json_t *problem_error(const char *cause);
+
 /* Whether this model's y holds labels 0, 1, 2, ... False for an unknown name. */
 bool problem_is_classifier(const char *model);
 

@@ -130,6 +130,7 @@ struct regression_fit {
     double intercept;
     double objective; /* as above, else sum w (y - p)^2 over the rows used; 0 without coef */
 
+    const double *fitted;            /* with coef: one a row; for logistic, the log-odds */
     const double *query_prediction;  /* one a query; a classifier's likeliest label */
     const double *query_std;         /* bayesian_ridge: each prediction's standard deviation */
     const bool *inlier_mask;         /* ransac: one a row */
