@@ -2,8 +2,9 @@
 import itertools
 import re
 import socket
+import time
 
-from programs.waiting import wait_for
+from programs.waiting import holds_for, wait_for
 
 FULL_SPEED = 0
 FOREVER = -1
@@ -97,8 +98,18 @@ class Guest:
     def meminfo_mib(self, field):
         return int(self.run(f"grep ^{field}: /proc/meminfo").split()[1]) / 1024
 
-    def vmstat(self, counter):
-        return int(self.run(f"grep -w {counter} /proc/vmstat").split()[1])
+    def vmstat(self, prefix):
+        """The sum of the kernel's counters whose names start so."""
+        return sum(map(int, self.run(f"grep ^{prefix} /proc/vmstat").split()[1::2]))
+
+    def reboot(self):
+        boots = self.boots()
+        self.run("(sleep 0.2; reboot -f) &")
+        self.wait_for_boot(boots + 1)
+
+    def show_notices(self):
+        """Puts all but debugging messages on the console, such as a stalled balloon's."""
+        self.run("dmesg -n 7")
 
     def load_driver(self):
         self.run("insmod /modules/virtio_balloon.ko")
@@ -110,9 +121,29 @@ class Guest:
         """Rereads the start of the data disk. With more than fits in memory, it streams."""
         return Job(self, "read", mib, mib_per_s, passes)
 
+    def pin_cache(self, mib):
+        """Makes the guest overstate its available memory by that much."""
+        return Job(self, "pin", mib)
+
     def spin(self):
         return Job(self, "spin")
 
     def wait_for_size(self, timeout_s, at_least=0, at_most=float("inf")):
-        wait_for(lambda: at_least <= self.size_mib() <= at_most,
-                 f"{self.name} to have from {at_least} to {at_most} MiB", timeout_s, every_s=0.25)
+        """Returns the seconds that it took."""
+        started = time.monotonic()
+        try:
+            wait_for(lambda: at_least <= self.size_mib() <= at_most,
+                     f"{self.name} to have from {at_least} to {at_most} MiB", timeout_s, 0.25)
+        except TimeoutError as error:
+            raise TimeoutError(f"{error}; it has {self.size_mib():.0f}") from None
+        return time.monotonic() - started
+
+    def wait_for_full_size(self, timeout_s=30):
+        return self.wait_for_size(timeout_s, at_least=self.max_mib)
+
+    def wait_until_steady(self, steady_s, timeout_s):
+        """Returns the size, once that has not changed for `steady_s`."""
+        def steady_size():
+            size_mib = self.size_mib()
+            return holds_for(lambda: self.size_mib() == size_mib, steady_s, 0.25) and size_mib
+        return wait_for(steady_size, f"{self.name} to keep one size", timeout_s)

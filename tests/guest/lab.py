@@ -9,15 +9,19 @@ Guests are sensitive to timing, so one lab runs at a time: it takes the lock its
 import contextlib
 import fcntl
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from guest.qemu import QemuGuest
+from programs.daemon_process import Daemon, built_daemon
 
 HERE = Path(__file__).resolve().parent
 IMAGE = HERE.parent.parent / "build/guest"
+# Settings that shrink a guest in seconds, for tests that are not about the defaults.
+HASTY = {"warmup": "2s", "interval": "250ms"}
 
 
 @contextlib.contextmanager
@@ -39,9 +43,13 @@ def guests_lock():
 class Lab(contextlib.ExitStack):
     def __enter__(self):
         self.guests = []
+        self.daemons = []
         self.image = IMAGE
         with contextlib.ExitStack() as setup:
             setup.enter_context(guests_lock())
+            # Unwind on SIGTERM too: libvirt's QEMUs would outlive this process.
+            setup.callback(signal.signal, signal.SIGTERM,
+                           signal.signal(signal.SIGTERM, signal.default_int_handler))
             subprocess.run([HERE / "build-image", IMAGE], check=True)
             self.directory = Path(setup.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
             self.push(setup.pop_all())
@@ -55,6 +63,14 @@ class Lab(contextlib.ExitStack):
         self.callback(guest.close)
         guest.start()
         return guest
+
+    def manage(self, **settings):
+        """Starts the daemon on this lab's plain QEMU guests. See Daemon for the settings."""
+        return self.run_daemon(Daemon(built_daemon(), **{"qmp": self.qmp_glob, **settings}))
+
+    def run_daemon(self, daemon):
+        self.daemons.append(daemon)
+        return self.enter_context(daemon)
 
     def boot(self, name, max_mib=1024, **options):
         return self.boot_all([name], max_mib, **options)[0]

@@ -17,6 +17,7 @@ enum {
 
 static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
                             "       load TAG read MIB MIB_PER_S PASSES\n"
+                            "       load TAG pin MIB\n"
                             "       load TAG spin\n"
                             "A rate of 0 is full speed; -1 seconds or passes is forever.";
 
@@ -55,6 +56,14 @@ static void allocate(const char *tag, long size_mib, long mib_per_s, long hold_s
         sleep((unsigned)hold_s);
 }
 
+static int open_disk(void)
+{
+    int disk = open("/dev/data", O_RDONLY);
+    if (disk < 0)
+        err(EXIT_FAILURE, "/dev/data");
+    return disk;
+}
+
 static void report_reads(const char *tag, long read_mib, double seconds)
 {
     struct rusage used;
@@ -67,10 +76,7 @@ static void report_reads(const char *tag, long read_mib, double seconds)
 static void read_disk(const char *tag, long size_mib, long mib_per_s, long passes)
 {
     static char buffer[MIB];
-    int disk = open("/dev/data", O_RDONLY);
-    if (disk < 0)
-        err(EXIT_FAILURE, "/dev/data");
-
+    int disk = open_disk();
     double started_s = now_s();
     double reported_s = started_s;
     long done_mib = 0;
@@ -85,6 +91,21 @@ static void read_disk(const char *tag, long size_mib, long mib_per_s, long passe
     }
     report_reads(tag, done_mib, now_s() - started_s);
     close(disk);
+}
+
+/* Holds cached pages in pipes. The kernel counts them as available, yet cannot reclaim them. */
+static void pin_cache(const char *tag, long size_mib)
+{
+    int disk = open_disk();
+    for (long done_mib = 0; done_mib < size_mib; done_mib++) {
+        int ends[2];
+        if (pipe(ends) < 0 || fcntl(ends[1], F_SETPIPE_SZ, MIB) < 0 ||
+            splice(disk, NULL, ends[1], NULL, MIB, 0) != MIB)
+            err(EXIT_FAILURE, "cannot pin %ld MiB", size_mib);
+        close(ends[1]);
+    }
+    printf("%s held_mib=%ld\n", tag, size_mib);
+    pause();
 }
 
 static void spin(void)
@@ -109,6 +130,8 @@ int main(int argc, char **argv)
         allocate(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
     else if (argc == 6 && strcmp(argv[2], "read") == 0)
         read_disk(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
+    else if (argc == 4 && strcmp(argv[2], "pin") == 0)
+        pin_cache(argv[1], number(argv[3]));
     else if (argc == 3 && strcmp(argv[2], "spin") == 0)
         spin();
     else

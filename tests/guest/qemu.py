@@ -1,12 +1,13 @@
 """A test guest under plain QEMU, without KVM."""
+import time
 from pathlib import Path
 
 from guest.guest import Guest
-from programs.qmp_client import MIB, Qmp
+from programs.qmp_client import BALLOON, MIB, Qmp
 from programs.waiting import spawn, wait_for
 
-BALLOON = "/machine/peripheral/balloon0"
 DIMM_ROOM_MIB = 4096
+REFRESH_S = 0.03
 
 
 class QemuGuest(Guest):
@@ -23,7 +24,7 @@ class QemuGuest(Guest):
         if dimm_slots:
             memory += f",slots={dimm_slots},maxmem={max_mib + DIMM_ROOM_MIB}M"
         self._command = [
-            "qemu-system-x86_64", "-name", name, "-accel", "tcg", "-m", memory,
+            "qemu-system-x86_64", "-name", name, "-accel", "tcg,tb-size=64", "-m", memory,
             "-nodefaults", "-no-user-config", "-display", "none",
             "-kernel", image / "vmlinuz", "-initrd", image / "initrd",
             "-append", self.kernel_options(driver),
@@ -83,9 +84,23 @@ class QemuGuest(Guest):
     def poll_statistics(self, interval_s):
         self.qmp("qom-set", path=BALLOON, property="guest-stats-polling-interval", value=interval_s)
 
+    def polling_interval_s(self):
+        return self.qmp("qom-get", path=BALLOON, property="guest-stats-polling-interval")
+
     def statistics(self):
         """The last that the guest sent, whoever asked for them."""
         return self.qmp("qom-get", path=BALLOON, property="guest-stats")["stats"]
+
+    def refresh_statistics(self):
+        """Has the guest send statistics now, and then not for a long time."""
+        self.poll_statistics(0)
+        self.poll_statistics(3600)
+        time.sleep(REFRESH_S)
+
+    def need_mib(self):
+        """Only right while the balloon is still."""
+        self.refresh_statistics()
+        return self.size_mib() - self.statistics()["stat-available-memory"] / MIB
 
     def reset(self):
         boots = self.boots()

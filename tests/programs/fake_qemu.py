@@ -17,10 +17,9 @@ import threading
 import time
 from pathlib import Path
 
-from programs.qmp_client import MIB, Qmp
+from programs.qmp_client import BALLOON, MIB, Qmp
 from programs.waiting import spawn
 
-BALLOON = "/machine/peripheral/balloon0"
 MISSING = 2**64 - 1
 KERNEL_MIB = 64
 PAGE_BYTES = 4096

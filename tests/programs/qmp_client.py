@@ -4,6 +4,7 @@ import socket
 import threading
 
 MIB = 1 << 20
+BALLOON = "/machine/peripheral/balloon0"
 
 
 class QmpError(Exception):
@@ -13,6 +14,7 @@ class QmpError(Exception):
 class Qmp:
     def __init__(self, connection, timeout_s=30):
         """Takes over a connected socket."""
+        self.events = []  # those that came before the last reply
         self._lock = threading.Lock()
         with connection:
             connection.settimeout(timeout_s)
@@ -32,7 +34,7 @@ class Qmp:
             self._stream.write(json.dumps(request).encode() + b"\n")
             self._stream.flush()
             while "event" in (reply := self._read()):
-                pass
+                self.events.append(reply)
         if "error" in reply:
             raise QmpError(f"{command}: {reply['error']['desc']}")
         return reply["return"]

@@ -1,4 +1,5 @@
-"""Waiting for conditions and for child processes."""
+"""Waiting for conditions; starting and timing child processes."""
+import ctypes
 import subprocess
 import time
 
@@ -23,7 +24,14 @@ def holds_for(condition, seconds, every_s=0.05):
     return False
 
 
-def spawn(command, setpriv=(), **options):
+def spawn(command, **options):
     """Starts a child that dies with the calling thread, even if that is killed."""
-    return subprocess.Popen(["setpriv", "--pdeathsig=KILL", *setpriv, "--", *map(str, command)],
+    return subprocess.Popen(["setpriv", "--pdeathsig=KILL", "--", *map(str, command)],
                             stdin=subprocess.DEVNULL, **options)
+
+
+def cpu_s(process):
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)):
+        raise OSError(error, f"no CPU clock for process {process.pid}")
+    return time.clock_gettime(clock.value)
