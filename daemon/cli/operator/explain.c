@@ -1,0 +1,187 @@
+/* aerostat explain */
+#include "cli/commands.h"
+#include "cli/operator/client.h"
+#include "cli/operator/fields.h"
+#include "cli/operator/overview.h"
+
+#include <math.h>
+
+#define WINDOW_COLUMNS 60
+#define REMARK_INDENT 27
+
+static void print_heading(const char *heading)
+{
+    putchar('\n');
+    print_toned(TONE_HEADING, heading);
+    putchar('\n');
+}
+
+G_GNUC_PRINTF(3, 4)
+static void print_figure(const char *name, struct short_text value, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *remark = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    printf("  %-16s%7s  ", name, value.text);
+    print_wrapped(REMARK_INDENT, remark);
+}
+
+static const char *rule_meaning(const json_t *vm)
+{
+    static const char *const meanings[REASON_COUNT] = {
+        [REASON_NEED] = "its need plus headroom",
+        [REASON_FORECAST] = "the forecast, which was above its need plus headroom",
+        [REASON_FLOOR] = "its floor: it would do with less",
+        [REASON_CEILING] = "its ceiling: it may not have more",
+        [REASON_CACHE] = "its need plus the page cache that it is using",
+        [REASON_BURST] = "room ahead of a burst of allocation",
+        [REASON_DISTRESS] = "relief, because the guest showed distress",
+        [REASON_SHORTAGE] = "its share while the host is short of memory",
+        [REASON_ROOM] = "memory returned, because the host had room again",
+        [REASON_REBOOT] = "everything given back for a reboot",
+        [REASON_RELEASE] = "its configured size, given back",
+    };
+    for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
+        if (meanings[reason] && text_is(vm, "reason", reason_name(reason)))
+            return meanings[reason];
+    return "none: aerostat has not resized it";
+}
+
+static void print_verdict(const json_t *vm)
+{
+    print_toned(TONE_HEADING, text_of(vm, "label"));
+    printf(" has %s of %s: ", size_of(vm, "size_bytes").text, size_of(vm, "ceiling_bytes").text);
+    print_toned(state_tone(vm), text_of(vm, "state"));
+    printf("%s\n  Key    %s\n  State  ", flag_of(vm, "dry_run") ? " (dry run)" : "",
+           text_of(vm, "key"));
+    print_wrapped(9, text_of(vm, "detail"));
+    printf("  Rule   %s\n", rule_meaning(vm));
+}
+
+static void print_memory(const json_t *vm)
+{
+    print_heading("Memory");
+    const json_t *age = json_object_get(vm, "sample_age_s");
+    if (json_is_number(age))
+        print_figure("need", size_of(vm, "need_bytes"), "size less available, as of %s ago",
+                     duration_text(json_number_value(age)).text);
+    else
+        print_figure("need", size_of(vm, "need_bytes"), "no usable statistics so far");
+    print_figure("available", size_of(vm, "available_bytes"), "in the guest; %s of it is cache",
+                 size_of(vm, "cache_bytes").text);
+    print_figure("floor", size_of(vm, "floor_bytes"), "never below this");
+    print_figure("granted", size_of(vm, "grant_bytes"), "by the budget, with reclaim = %s%s",
+                 text_of(vm, "reclaim"), flag_of(vm, "squeezed") ? "; cut by a shortage" : "");
+    print_figure("target", size_of(vm, "target_bytes"), "last asked of the balloon");
+    print_figure("on the host", size_of(vm, "rss_bytes"), "QEMU's RSS; %s saved",
+                 size_of(vm, "saved_bytes").text);
+}
+
+static int64_t highest_between(const json_t *needs, size_t start, size_t end)
+{
+    int64_t highest_bytes = 0;
+    for (size_t i = start; i < end; i++)
+        highest_bytes = max_bytes(highest_bytes, json_integer_value(json_array_get(needs, i)));
+    return highest_bytes;
+}
+
+static void print_window(const json_t *needs, double interval_s)
+{
+    size_t length = json_array_size(needs);
+    int64_t highest_bytes = highest_between(needs, 0, length);
+    int64_t lowest_bytes = highest_bytes;
+    for (size_t i = 0; i < length; i++)
+        lowest_bytes = min_bytes(lowest_bytes, json_integer_value(json_array_get(needs, i)));
+
+    /* A least range, so that a few pages of noise do not look like mountains. */
+    int64_t range_bytes = max_bytes(highest_bytes - lowest_bytes, 64 * MIB);
+    size_t columns = MIN(length, WINDOW_COLUMNS);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < columns; i++) {
+        int64_t bytes = highest_between(needs, i * length / columns, (i + 1) * length / columns);
+        append_spark(line, (int)((bytes - lowest_bytes) * 8 / range_bytes));
+    }
+    print_heading("Window");
+    printf("  need over the last %s (%zu ticks), between %s and %s\n  %s\n",
+           duration_text((double)length * interval_s).text, length, size_text(lowest_bytes).text,
+           size_text(highest_bytes).text, line->str);
+}
+
+static struct short_text change_text(int64_t bytes)
+{
+    struct short_text out = {"0M"};
+    if (llabs(bytes) >= MIB)
+        snprintf(out.text, sizeof out.text, "%c%.20s", bytes < 0 ? '-' : '+',
+                 size_text(llabs(bytes)).text);
+    return out;
+}
+
+static void print_fit(const json_t *fit)
+{
+    print_heading("Fit");
+    if (flag_of(fit, "failed")) {
+        puts("  The fit failed, so this VM is not shrunk.");
+        return;
+    }
+    int64_t lift_bytes = bytes_of(fit, "forecast_bytes") - bytes_of(fit, "unbarred_bytes");
+    print_figure("trend", change_text(llround(number_of(fit, "slope_bytes_per_s") * 60)),
+                 "a minute");
+    print_figure("plain forecast", size_of(fit, "unbarred_bytes"),
+                 "need plus headroom at the next tick");
+    print_figure("barrier", change_text(lift_bytes), "%s",
+                 llabs(lift_bytes) >= MIB ? "keeps the forecast off the floor" : "has no effect");
+    print_figure("wish", size_of(fit, "wish_bytes"), "that, or need plus headroom now if more");
+}
+
+static void print_headroom(const json_t *headroom)
+{
+    print_heading("Headroom");
+    print_figure("minimum", size_of(headroom, "minimum_bytes"), "min_headroom");
+    print_figure("learned", size_of(headroom, "learned_bytes"), "from its past forecast errors");
+    print_figure("hot cache", size_of(headroom, "hot_cache_bytes"),
+                 "page cache that it may be using");
+    if (bytes_of(headroom, "burst_reserve_bytes") > 0)
+        print_figure("burst reserve", size_of(headroom, "burst_reserve_bytes"),
+                     "for a reaction time of %s",
+                     duration_text(number_of(headroom, "reaction_s")).text);
+    else
+        print_figure("burst reserve", size_of(headroom, "burst_reserve_bytes"), "none needed");
+    print_figure("in force", size_of(headroom, "total_bytes"), "the largest of these");
+}
+
+static void print_settings(const json_t *settings)
+{
+    print_heading("Settings");
+    for (size_t i = 0; i < json_array_size(settings); i++) {
+        const json_t *setting = json_array_get(settings, i);
+        g_autofree char *line =
+            g_strconcat(text_of(setting, "key"), " = ", text_of(setting, "value"), NULL);
+        printf("  %-30s %s\n", line, text_of(setting, "origin"));
+    }
+}
+
+static void print_explanation(const json_t *vm)
+{
+    print_verdict(vm);
+    print_memory(vm);
+    const json_t *window = json_object_get(vm, "window_bytes");
+    if (json_array_size(window) > 0) {
+        print_window(window, number_of(vm, "interval_s"));
+        print_fit(json_object_get(vm, "fit"));
+        print_headroom(json_object_get(vm, "headroom"));
+    }
+    print_settings(json_object_get(vm, "settings"));
+}
+
+int command_explain(int argc, char **argv)
+{
+    const struct usage usage = {
+        "Say why a VM has its size: the rule that set it, its window, fit and headroom,\n"
+        "and where each of its settings comes from. VM is its name, Proxmox id or key.",
+        TAKES_A_VM, NULL};
+    g_auto(command_options) options = {0};
+    if (!options_parse(&options, &usage, argc, argv))
+        return EXIT_USAGE;
+    return ask_and_print(&options, "explain", print_explanation);
+}

@@ -1,0 +1,47 @@
+/* aerostat pause, resume and release: one request, with three words. */
+#include "cli/commands.h"
+#include "cli/operator/client.h"
+#include "cli/operator/fields.h"
+
+static void print_outcome(const json_t *reply)
+{
+    const char *outcome = "resumed";
+    if (text_is(reply, "hold", "paused"))
+        outcome = "paused; no shrinking until `aerostat resume`";
+    else if (text_is(reply, "hold", "released"))
+        outcome = "released; back to the configured size until `aerostat resume`";
+    const char *vm = text_of(reply, "vm");
+    printf("%s: %s%s\n", *vm ? vm : "All VMs", outcome,
+           flag_of(reply, "dry_run") ? " (dry run: no balloon moves)" : "");
+}
+
+static int change_hold(const char *summary, int argc, char **argv)
+{
+    const char *command = argv[0];
+    const struct usage usage = {summary, MAY_TAKE_A_VM, NULL};
+    g_auto(command_options) options = {0};
+    if (!options_parse(&options, &usage, argc, argv))
+        return EXIT_USAGE;
+    return ask_and_print(&options, command, print_outcome);
+}
+
+int command_pause(int argc, char **argv)
+{
+    return change_hold(
+        "Stop shrinking one VM, or all, until `aerostat resume`. A guest that needs\n"
+        "memory still gets it. The pause outlasts a restart of the daemon.",
+        argc, argv);
+}
+
+int command_resume(int argc, char **argv)
+{
+    return change_hold("Undo `aerostat pause` or `aerostat release`, for one VM or all.", argc,
+                       argv);
+}
+
+int command_release(int argc, char **argv)
+{
+    return change_hold("Give one VM, or all, its configured size, and leave it there until\n"
+                       "`aerostat resume`. The release outlasts a restart of the daemon.",
+                       argc, argv);
+}

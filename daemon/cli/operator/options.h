@@ -1,0 +1,32 @@
+/* The command line that the operator's subcommands share. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum vm_argument {
+    TAKES_NO_VM,
+    TAKES_A_VM,
+    MAY_TAKE_A_VM,
+};
+
+struct usage {
+    const char *summary;
+    enum vm_argument vm_argument;
+    const GOptionEntry *own_options; /* may be NULL */
+};
+
+struct options {
+    char *socket_path; /* from --socket or the environment; else NULL */
+    char *config_path;
+    char **overrides;
+    gboolean json;
+    char *vm;
+};
+
+void options_clear(struct options *options);
+typedef struct options command_options;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(command_options, options_clear)
+
+/* Says what is wrong before it returns false. --help exits. */
+bool options_parse(struct options *options, const struct usage *usage, int argc, char **argv);
