@@ -1,0 +1,1 @@
+executable('guest_swarm', 'guest_swarm.c', dependencies: [part['host'], part['control'], jansson])
