@@ -1,0 +1,31 @@
+/* Round values along an axis, and their labels. */
+#pragma once
+
+#include <stddef.h>
+
+enum axis_kind {
+    AXIS_NUMBER,
+    AXIS_TIME, /* seconds since 1970, labelled in UTC */
+};
+
+struct axis {
+    const char *title; /* untrusted */
+    enum axis_kind kind;
+    double low;
+    double high;
+};
+
+#define MOST_TICKS 12
+
+struct tick {
+    double value;
+    char label[32];
+};
+
+/* Gives the range some width if it has none, and adds a share of it as a margin at each end. */
+void axis_widen(struct axis *axis, double low_share, double high_share);
+
+/* From 0 at `low` to 1 at `high`, and no further. */
+double axis_position(const struct axis *axis, double value);
+
+size_t axis_ticks(const struct axis *axis, struct tick ret_ticks[MOST_TICKS]);

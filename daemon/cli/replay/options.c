@@ -1,0 +1,124 @@
+#include "cli/replay/options.h"
+
+#include "control/units.h"
+
+#include <string.h>
+
+#define SUMMARY                                                                                   \
+    "Runs the daemon's own controller over recorded memory use, one row a tick, and reports\n"    \
+    "the memory saved, the shortfalls and the resizes. FILE is a recording or its directory, a\n" \
+    "CSV (time,used_mib,max_mib, or an export), a Prometheus range query's JSON, or the output\n" \
+    "of `sadf -d -- -r`. \"-\" is standard input."
+
+#define EXAMPLES                                                               \
+    "Examples:\n"                                                              \
+    "  aerostat replay /var/lib/aerostat/record/*\n"                           \
+    "  aerostat replay web1.csv --set floor=1G --compare --plot web1.svg\n"    \
+    "  aerostat replay grafana.csv --used-column web1 --unit bytes --max 8G\n" \
+    "  sadf -d -- -r ALL | aerostat replay -\n"
+
+struct size_options {
+    char *unit;
+    char *maximum;
+};
+
+static bool read_sizes(const struct size_options *given, struct trace_options *trace,
+                       GError **error)
+{
+    if (given->unit) {
+        trace->unit_bytes = unit_bytes(given->unit, trace->si);
+        if (trace->unit_bytes == 0)
+            return input_fail(error,
+                              "--unit takes bytes, KiB, MiB, GiB, TiB or percent, not \"%s\"",
+                              given->unit);
+    }
+    if (given->maximum) {
+        struct number number;
+        if (number_parse(given->maximum, '.', &number) && number.value > 0)
+            trace->maximum_bytes = number.value * unit_bytes(number.unit, false);
+        if (trace->maximum_bytes < (double)MIB || trace->maximum_bytes > (double)LARGEST_SIZE_BYTES)
+            return input_fail(error, "--max takes a size from 1M to 64T, such as 8G, not \"%s\"",
+                              given->maximum);
+    }
+    return true;
+}
+
+static bool check(const struct replay_options *options, GError **error)
+{
+    if (!options->paths)
+        return input_fail(error, "give a file to replay");
+    if (options->trace.used_column && options->trace.available_column)
+        return input_fail(error, "give --used-column or --available-column, not both");
+    int writers = (g_strcmp0(options->series_path, "-") == 0) +
+                  (g_strcmp0(options->plot_path, "-") == 0) + options->json;
+    return writers <= 1 ||
+           input_fail(error, "only one of --series, --plot and --json can use standard output");
+}
+
+/* As FILENAME, an argument's bytes arrive unchanged in any locale. */
+#define TEXT G_OPTION_ARG_FILENAME
+#define TEXTS G_OPTION_ARG_FILENAME_ARRAY
+#define FLAG G_OPTION_ARG_NONE
+
+bool replay_options_parse(struct replay_options *options, char **argv, GError **error)
+{
+    *options = (struct replay_options){0};
+    struct trace_options *trace = &options->trace;
+    struct size_options sizes = {0};
+    const GOptionEntry entries[] = {
+        {"config", 'c', 0, TEXT, &options->config_path, "Take settings from FILE, not the defaults",
+         "FILE"},
+        {"set", 0, 0, TEXTS, &options->overrides, "Override a setting; see aerostatd --help",
+         "KEY=VALUE"},
+        {"series", 0, 0, TEXT, &options->series_path,
+         "Write each row's target; a directory for several traces", "OUT.csv"},
+        {"plot", 0, 0, TEXT, &options->plot_path,
+         "Draw use, target and floor; a directory for several traces", "OUT.svg"},
+        {"compare", 0, 0, FLAG, &options->compare_peers,
+         "Compare with other managers' sizing rules", NULL},
+        {"compare-models", 0, 0, FLAG, &options->compare_models, "Compare all of aerostat's models",
+         NULL},
+        {"json", 0, 0, FLAG, &options->json, "Report as JSON", NULL},
+        {"time-column", 0, 0, TEXT, &trace->time_column, "The column of times, by name or number",
+         "COLUMN"},
+        {"used-column", 0, 0, TEXT, &trace->used_column, "The column of memory in use", "COLUMN"},
+        {"available-column", 0, 0, TEXT, &trace->available_column,
+         "Or the column of memory available", "COLUMN"},
+        {"max-column", 0, 0, TEXT, &trace->maximum_column, "The column of the VM's size", "COLUMN"},
+        {"max", 0, 0, TEXT, &sizes.maximum, "The VM's size, such as 8G", "SIZE"},
+        {"unit", 0, 0, TEXT, &sizes.unit, "Of bare numbers: bytes, KiB, MiB, GiB, TiB or percent",
+         "UNIT"},
+        {"si", 0, 0, FLAG, &trace->si, "Read the file's kB, MB and GB as powers of 1,000", NULL},
+        {"vm", 0, 0, TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
+        {"keep-order", 0, 0, FLAG, &trace->keep_order, "Do not sort rows that are out of order",
+         NULL},
+        {G_OPTION_REMAINING, 0, 0, TEXTS, &options->paths, NULL, "FILE..."},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_set_prgname("aerostat replay");
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, SUMMARY);
+    g_option_context_set_description(context, EXAMPLES);
+    table_add_options(context, entries, &trace->style);
+
+    g_auto(GStrv) arguments = g_strdupv(argv);
+    bool parsed = g_option_context_parse_strv(context, &arguments, error) &&
+                  read_sizes(&sizes, trace, error) && check(options, error);
+    g_free(sizes.unit);
+    g_free(sizes.maximum);
+    return parsed;
+}
+
+void replay_options_clear(struct replay_options *options)
+{
+    g_strfreev(options->paths);
+    g_free(options->config_path);
+    g_strfreev(options->overrides);
+    g_free(options->series_path);
+    g_free(options->plot_path);
+    g_free(options->trace.time_column);
+    g_free(options->trace.used_column);
+    g_free(options->trace.available_column);
+    g_free(options->trace.maximum_column);
+    g_free(options->trace.vm);
+}

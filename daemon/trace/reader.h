@@ -1,0 +1,34 @@
+/* Between trace.c and the reader of each format. */
+#pragma once
+
+#include "trace/trace.h"
+
+struct reading {
+    const struct trace_options *options;
+    const struct trace_receiver *receiver;
+    struct input *input;
+    bool is_recording;
+    struct trace trace; /* the one being built */
+    size_t finished_count;
+};
+
+bool csv_read(struct reading *reading, GError **error);
+bool sadf_detect(const struct input *input);
+bool sadf_read(struct reading *reading, GError **error);
+bool prometheus_detect(const struct input *input);
+bool prometheus_read(struct reading *reading, GError **error);
+
+/* NULL if a row's sizes are plausible; else a complaint that follows the offending value. */
+const char *reading_check_use(double used_bytes);
+const char *reading_check_maximum(double maximum_bytes);
+
+/* A row without a maximum (NAN or 0) keeps the last. */
+bool reading_add(struct reading *reading, struct trace_row row, GError **error);
+
+void reading_note(struct reading *reading, enum oddity oddity, double time_s);
+
+/* For a format with a VM's name in each row. Sets `ret_wanted`, or fails if VMs get mixed. */
+bool reading_select(struct reading *reading, const char *vm, bool *ret_wanted, GError **error);
+
+/* Hands the trace to the receiver, and is ready for another. */
+bool reading_finish(struct reading *reading, GError **error);

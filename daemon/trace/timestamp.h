@@ -1,0 +1,26 @@
+/* Times as exports print them. One without an offset is taken as UTC. */
+#pragma once
+
+#include <stdbool.h>
+
+enum date_order {
+    DATE_ORDER_UNKNOWN,
+    DATE_DAY_FIRST,
+    DATE_MONTH_FIRST,
+};
+
+enum timestamp_kind {
+    TIMESTAMP_INVALID,
+    TIMESTAMP_AMBIGUOUS, /* such as 01/02/2027, while the order is unknown */
+    TIMESTAMP_TIME_OF_DAY,
+    TIMESTAMP_DATE,
+};
+
+/* A date, a time of day, or both. Sets an unknown `*order` when the text proves it. */
+enum timestamp_kind timestamp_parse(const char *text, enum date_order *order, double *ret_time_s);
+
+/* Seconds, from a count of seconds, milli-, micro- or nanoseconds since 1970. */
+double timestamp_from_count(double count);
+
+/* False for a time that more likely counts from the start of a trace than from 1970. */
+bool timestamp_is_date(double time_s);
