@@ -1,0 +1,272 @@
+#include "sim/world.h"
+
+#include "bench/clock.h"
+#include "config/config.h"
+#include "sim/link.h"
+
+#include <math.h>
+
+#define START_S 1000.0
+
+static struct config *shipped_defaults(void)
+{
+    static struct config *config;
+    if (!config)
+        config = config_load("/dev/null", NULL, NULL);
+    return config;
+}
+
+struct world *world_new(unsigned seed, double total_mib, double budget_mib)
+{
+    struct world *world = g_new(struct world, 1);
+    *world = (struct world){.now_s = START_S,
+                            .random = g_rand_new_with_seed(seed),
+                            .vms = g_ptr_array_new(),
+                            .waking = g_ptr_array_new(),
+                            .policy = config_host_policy(shipped_defaults(), from_mib(total_mib)),
+                            .total_mib = total_mib};
+    if (budget_mib > 0)
+        world->policy.budget_bytes = from_mib(budget_mib);
+    world->controller = controller_new(&world->policy);
+    world->tick_s = START_S + world_random(world, 0, world->policy.interval_s);
+    return world;
+}
+
+void world_free(struct world *world)
+{
+    while (world->vms->len > 0)
+        world_remove(world, world_vm(world, world->vms->len - 1));
+    controller_free(world->controller);
+    g_ptr_array_unref(world->vms);
+    g_ptr_array_unref(world->waking);
+    g_rand_free(world->random);
+    g_free(world->rule_data);
+    g_free(world);
+}
+
+static void attach(struct world *world, struct sim_vm *vm)
+{
+    vm->guest = guest_new(world->controller, &vm->policy, &vm->facts, world->now_s);
+    vm->stage = AT_REST;
+    vm->record.attached_s = world->now_s;
+}
+
+struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_mode reclaim,
+                         double floor_mib)
+{
+    int64_t bytes = from_mib(build.maximum_mib);
+    struct config_subject subject = {
+        .name = "vm", .configured_bytes = bytes, .maximum_bytes = bytes};
+    struct sim_vm *vm = g_new(struct sim_vm, 1);
+    *vm = (struct sim_vm){
+        .machine = machine_new(&build, world->now_s),
+        .policy = config_resolve(shipped_defaults(), &subject, NULL).policy,
+        .facts = {.configured_bytes = bytes,
+                  .maximum_bytes = bytes,
+                  .driver = DRIVER_BOUND,
+                  .deflate_on_oom_offered = build.deflate_on_oom,
+                  .deflate_on_oom = build.deflate_on_oom,
+                  .cpu_clock_readable = true},
+        .slowness = 1,
+        .sample = blank_sample(SAMPLE_STALE, world->now_s),
+        .announced_mib = build.maximum_mib,
+        .record.target_bytes = bytes,
+    };
+    vm->policy.reclaim = reclaim;
+    if (floor_mib > 0)
+        vm->policy.floor_bytes = from_mib(floor_mib);
+    attach(world, vm);
+    g_ptr_array_add(world->vms, vm);
+    return vm;
+}
+
+void world_remove(struct world *world, struct sim_vm *vm)
+{
+    guint last = world->vms->len - 1;
+    if (world_vm(world, last) == vm)
+        g_ptr_array_remove_index(world->vms, last);
+    else
+        g_ptr_array_remove(world->vms, vm);
+    world->removed_oom_kills += vm->machine.oom_kills;
+    guest_free(vm->guest);
+    g_free(vm->rule_data);
+    g_free(vm);
+}
+
+void world_update(struct world *world, struct sim_vm *vm)
+{
+    guest_update(vm->guest, &vm->policy, &vm->facts, world->now_s);
+    link_follow(world, vm);
+}
+
+void world_notify(struct world *world, struct sim_vm *vm, enum vm_event event)
+{
+    if (event == EVENT_POWERDOWN)
+        vm->record.powered_down_s = world->now_s;
+    guest_notify(vm->guest, event, world->now_s);
+    link_follow(world, vm);
+}
+
+void world_reboot(struct world *world, struct sim_vm *vm)
+{
+    machine_reset(&vm->machine);
+    vm->record.reset_s = world->now_s;
+    vm->record.powered_down_s = 0;
+    if (vm->misses_events)
+        return;
+    world_notify(world, vm, EVENT_RESET); /* One reset emits two events. */
+    world_notify(world, vm, EVENT_RESET);
+    if (vm->facts.driver == DRIVER_BOUND) {
+        vm->facts.driver = DRIVER_ABSENT;
+        world_update(world, vm);
+    }
+}
+
+void world_pause(struct world *world, struct sim_vm *vm, bool paused)
+{
+    vm->machine.fault = paused ? FAULT_PAUSED : FAULT_NONE;
+    vm->facts.obstacle = paused ? OBSTACLE_PAUSED : OBSTACLE_NONE;
+    world_update(world, vm);
+}
+
+struct host_reading world_host(const struct world *world)
+{
+    double available_mib = world->total_mib - world->host_use_mib;
+    for (size_t i = 0; i < world->vms->len; i++) {
+        const struct machine *machine = &world_vm(world, i)->machine;
+        available_mib -= world->charges_sizes ? machine->size_mib : machine->rss_mib;
+    }
+    return (struct host_reading){.total_bytes = from_mib(world->total_mib),
+                                 .available_bytes = from_mib(fmax(available_mib, 0))};
+}
+
+double world_actual_mib(const struct world *world)
+{
+    double sum_mib = 0;
+    for (size_t i = 0; i < world->vms->len; i++)
+        sum_mib += world_vm(world, i)->machine.actual_mib;
+    return sum_mib;
+}
+
+int world_oom_kills(const struct world *world)
+{
+    int kills = world->removed_oom_kills;
+    for (size_t i = 0; i < world->vms->len; i++)
+        kills += world_vm(world, i)->machine.oom_kills;
+    return kills;
+}
+
+static void advance_all(struct world *world, double until_s)
+{
+    world->now_s = until_s;
+    for (size_t i = 0; i < world->vms->len; i++)
+        machine_advance(&world_vm(world, i)->machine, until_s);
+}
+
+/* `waking` is a binary heap, with the soonest first. */
+static void sift_down(GPtrArray *waking, guint index)
+{
+    struct sim_vm **vms = (struct sim_vm **)waking->pdata;
+    for (guint child; (child = 2 * index + 1) < waking->len; index = child) {
+        child += child + 1 < waking->len && vms[child + 1]->due_s < vms[child]->due_s;
+        struct sim_vm *parent = vms[index];
+        if (parent->due_s <= vms[child]->due_s)
+            return;
+        vms[index] = vms[child];
+        vms[child] = parent;
+    }
+}
+
+/* Between ticks a VM's next event depends on that VM alone, and most VMs have none. */
+static void wake_vms(struct world *world, double until_s)
+{
+    GPtrArray *waking = world->waking;
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        link_follow(world, vm);
+        if (vm->due_s < until_s)
+            g_ptr_array_add(waking, vm);
+    }
+    for (guint parents = waking->len / 2; parents > 0; parents--)
+        sift_down(waking, parents - 1);
+
+    while (waking->len > 0) {
+        struct sim_vm *vm = waking->pdata[0];
+        world->now_s = fmax(world->now_s, vm->due_s);
+        link_wake(world, vm);
+        if (vm->due_s >= until_s)
+            g_ptr_array_remove_index_fast(waking, 0);
+        sift_down(waking, 0);
+    }
+}
+
+static void tick_controller(struct world *world, const struct host_reading *host)
+{
+    if (world->times_ticks)
+        world->tick_cpu_s -= clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+    controller_tick(world->controller, host, world->now_s);
+    if (world->times_ticks)
+        world->tick_cpu_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void tick(struct world *world)
+{
+    struct host_reading host = world_host(world);
+    world->ticks++;
+    world->ticks_out_of_memory += host.available_bytes == 0;
+    world->ticks_over_budget += world->policy.budget_bytes != UNKNOWN &&
+                                world_actual_mib(world) > to_mib(world->policy.budget_bytes);
+    world->tick_s += world->policy.interval_s;
+    if (world->rule)
+        world->rule(world);
+    else
+        tick_controller(world, &host);
+
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        vm->size_mib_s += vm->machine.size_mib * world->policy.interval_s;
+        if (world->rule)
+            continue;
+        link_announce(world, vm);
+        check_tick(world, vm);
+    }
+}
+
+void world_run(struct world *world, double seconds)
+{
+    double end_s = world->now_s + seconds;
+    for (;;) {
+        double until_s = fmin(world->tick_s, end_s);
+        if (!world->rule)
+            wake_vms(world, until_s);
+        advance_all(world, until_s);
+        if (until_s == end_s)
+            return;
+        tick(world);
+    }
+}
+
+void world_restart_daemon(struct world *world, double down_s)
+{
+    struct controller *old = world->controller;
+    advance_all(world, world->now_s + down_s);
+    world->tick_s = world->now_s + world->policy.interval_s;
+    world->controller = controller_new(&world->policy);
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        struct guest_memory memory = guest_save(vm->guest);
+        attach(world, vm);
+        guest_restore(vm->guest, &memory);
+    }
+    controller_free(old);
+}
+
+void world_stop_daemon(struct world *world)
+{
+    struct host_reading host = world_host(world);
+    controller_give_back(world->controller, &host, world->now_s);
+    for (size_t i = 0; i < world->vms->len; i++) {
+        world_vm(world, i)->record.leaving = true;
+        link_follow(world, world_vm(world, i));
+    }
+}
