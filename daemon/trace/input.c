@@ -13,6 +13,8 @@
 
 bool input_fail(GError **error, const char *format, ...)
 {
+    if (!error)
+        return false;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);

@@ -208,7 +208,7 @@ static long write_legend_entry(const struct plot_series *series, long x, FILE *o
         fprintf(out, "M%ld %dh18'/>", x, LEGEND_Y - 4);
     fprintf(out, "<text x='%ld' y='%d'", x + 24, LEGEND_Y);
     write_text(out, "text", series->label, LONGEST_LEGEND);
-    return x + 44 + LETTER_WIDTH * (long)MIN(strlen(series->label), LONGEST_LEGEND);
+    return x + 52 + LETTER_WIDTH * (long)MIN(strlen(series->label), LONGEST_LEGEND);
 }
 
 void plot_write_svg(const struct plot *plot, const char *title, const char *subtitle, FILE *out)

@@ -1,7 +1,6 @@
 /* `aerostat replay`: reads each trace, replays it, writes its files and reports on all. */
 #include "cli/commands.h"
 #include "cli/output_file.h"
-#include "cli/replay/notes.h"
 #include "cli/replay/options.h"
 #include "cli/replay/report.h"
 #include "cli/replay/sources.h"
@@ -95,15 +94,6 @@ static bool replay_with_outputs(struct job *job, const struct replay_subject *su
     return close_output(&plot, close_output(&series, done, error), error);
 }
 
-static void print_notes(struct job *job, const struct result *result)
-{
-    g_autoptr(GPtrArray) notes = notes_on(&result->trace);
-    for (guint i = 0; i < notes->len && !job->options->json; i++) {
-        progress_hide(&job->progress);
-        fprintf(stderr, "%s: %s\n", result->name, (const char *)notes->pdata[i]);
-    }
-}
-
 static bool take_trace(void *context, const struct trace *trace, GError **error)
 {
     struct job *job = context;
@@ -125,7 +115,6 @@ static bool take_trace(void *context, const struct trace *trace, GError **error)
         result_compare_peers(result, &subject, &job->progress);
     if (job->options->compare_models)
         result_compare_models(result, &subject, &job->progress);
-    print_notes(job, result);
     g_ptr_array_add(job->results, result);
     return true;
 }
@@ -177,8 +166,10 @@ static int replay_all(const struct replay_options *options, const struct config 
     progress_hide(&job.progress);
     bool stdout_taken =
         g_strcmp0(options->series_path, "-") == 0 || g_strcmp0(options->plot_path, "-") == 0;
-    if (results->len > 0 && !stdout_taken)
-        (options->json ? report_json : report_text)(results);
+    if (results->len > 0 && options->json)
+        report_json(results);
+    else if (results->len > 0)
+        report_text(results, stdout_taken ? stderr : stdout);
     return code;
 }
 

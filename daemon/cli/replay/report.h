@@ -3,5 +3,5 @@
 
 #include "cli/replay/result.h"
 
-void report_text(const GPtrArray *results);
+void report_text(const GPtrArray *results, FILE *out);
 void report_json(const GPtrArray *results);

@@ -2,23 +2,10 @@
 
 #include "cli/replay/driver.h"
 #include "cli/replay/peers.h"
+#include "config/settings.h"
 #include "text/text.h"
 
 #define ROWS_PER_PROGRESS 1024
-
-static const char *const model_names[] = {
-    [MODEL_BARRIER] = "barrier",
-    [MODEL_OLS] = "ols",
-    [MODEL_RIDGE] = "ridge",
-    [MODEL_LASSO] = "lasso",
-    [MODEL_ELASTIC_NET] = "elastic_net",
-    [MODEL_BAYESIAN_RIDGE] = "bayesian_ridge",
-    [MODEL_SGD] = "sgd",
-    [MODEL_RANSAC] = "ransac",
-    [MODEL_LOGISTIC] = "logistic",
-    [MODEL_GAUSSIAN_NB] = "gaussian_nb",
-    [MODEL_KNN] = "knn",
-};
 
 struct run {
     const char *activity;
@@ -119,7 +106,8 @@ void result_compare_peers(struct result *result, const struct replay_subject *su
 void result_compare_models(struct result *result, const struct replay_subject *subject,
                            struct progress *progress)
 {
-    for (enum forecast_model model = 0; model < G_N_ELEMENTS(model_names); model++) {
+    const char *const *model_names = settings[KEY_MODEL].choices;
+    for (enum forecast_model model = 0; model_names[model]; model++) {
         struct run run = {.activity = model_names[model], .model = &model};
         struct rival rival = {.name = model_names[model],
                               .score = run_controller(&run, subject, progress)};
