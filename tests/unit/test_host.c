@@ -1,0 +1,156 @@
+#include "host/host.h"
+#include "suite.h"
+#include "temporary_tree.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#define MACHINES "sys/fs/cgroup/machine.slice/"
+
+/* No real process has these. */
+enum {
+    FIRST_VM = 5000001,
+    SECOND_VM
+};
+
+static struct host *host;
+
+static void start(void)
+{
+    put_file("proc/meminfo", "MemTotal:       33554432 kB\nMemFree:          342016 kB\n"
+                             "MemAvailable:    8388608 kB\nHugetlb:         4194304 kB\n");
+    put_file("proc/5000001/cgroup", "0::/machine.slice/a.scope/emulator\n");
+    put_file("proc/5000002/cgroup", "1:name=systemd:/x\n0::/machine.slice/b.scope\n");
+    host = host_new(".");
+}
+
+static void stop(void)
+{
+    host_free(host);
+}
+
+static void put_size(const char *path, int64_t bytes)
+{
+    g_autofree char *text = g_strdup_printf("%" PRId64 "\n", bytes);
+    put_file(path, text);
+}
+
+static void put_arc(int64_t size_bytes, int64_t least_bytes)
+{
+    g_autofree char *text = g_strdup_printf(
+        "13 1 0x01 123 33456 1 2\nname    type data\nl2_size    4    999999999999\n"
+        "c_min     4    %" PRId64 "\nc_max    4    99999999999\nsize     4    %" PRId64 "\n",
+        least_bytes, size_bytes);
+    put_file("proc/spl/kstat/zfs/arcstats", text);
+}
+
+START_TEST(reads_available_memory_outside_hugepages)
+{
+    struct host_reading reading = host_read(host);
+    ck_assert_int_eq(reading.total_bytes, 28 * GIB);
+    ck_assert_int_eq(reading.available_bytes, 8 * GIB);
+    ck_assert_double_eq(reading.pressure_percent, 0);
+
+    put_file("proc/pressure/memory", "some avg10=1.00 avg60=12.50 avg300=3.00 total=1\n"
+                                     "full avg10=0.00 avg60=4.00 avg300=0.00 total=1\n");
+    ck_assert_double_eq(host_read(host).pressure_percent, 12.5);
+}
+END_TEST
+
+/* openzfs/zfs#10255: a large ARC hides memory from MemAvailable. */
+START_TEST(the_arc_counts_down_to_its_minimum)
+{
+    put_arc(16 * GIB, 2 * GIB);
+    ck_assert_int_eq(host_read(host).available_bytes, 22 * GIB);
+    put_arc(GIB, 2 * GIB);
+    ck_assert_int_eq(host_read(host).available_bytes, 8 * GIB);
+}
+END_TEST
+
+START_TEST(an_unreadable_host_is_unknown_and_not_full)
+{
+    put_arc(16 * GIB, 2 * GIB);
+    host_read(host);
+    put_file("proc/meminfo", "");
+    ck_assert_int_eq(host_read(host).available_bytes, UNKNOWN);
+    ck_assert_int_eq(host_read(host).total_bytes, 28 * GIB);
+}
+END_TEST
+
+START_TEST(a_shared_limit_counts_with_its_cache_credited)
+{
+    put_size(MACHINES "memory.max", 12 * GIB);
+    put_file(MACHINES "memory.high", "max\n");
+    put_size(MACHINES "memory.current", 11 * GIB);
+    put_file(MACHINES "memory.stat", "file 9663676416\nshmem 6442450944\n"
+                                     "inactive_file 2147483648\nactive_file 1073741824\n");
+    put_file(MACHINES "memory.pressure", "some avg10=1.00 avg60=30.00 avg300=3.00 total=1\n");
+    host_add_process(host, FIRST_VM);
+    host_add_process(host, SECOND_VM);
+    ck_assert_int_eq(host_read(host).total_bytes, 12 * GIB);
+    ck_assert_int_eq(host_read(host).available_bytes, 4 * GIB);
+    ck_assert_double_eq(host_read(host).pressure_percent, 30);
+
+    put_size(MACHINES "memory.high", 6 * GIB);
+    ck_assert_int_eq(host_read(host).available_bytes, 0);
+    host_remove_process(host, SECOND_VM);
+    ck_assert_int_eq(host_read(host).total_bytes, 28 * GIB);
+}
+END_TEST
+
+START_TEST(a_limit_on_one_vm_does_not_count)
+{
+    put_size(MACHINES "a.scope/memory.max", GIB);
+    host_add_process(host, FIRST_VM);
+    host_add_process(host, FIRST_VM);
+    host_add_process(host, SECOND_VM);
+    ck_assert_int_eq(host_read(host).available_bytes, 8 * GIB);
+}
+END_TEST
+
+START_TEST(a_containers_limit_counts_from_the_start)
+{
+    put_size("sys/fs/cgroup/memory.max", 6 * GIB);
+    put_size("sys/fs/cgroup/memory.current", GIB);
+    ck_assert_int_eq(host_read(host).available_bytes, 5 * GIB);
+}
+END_TEST
+
+START_TEST(reads_the_real_host_with_no_descriptor_to_spare)
+{
+    struct host *real = host_new("");
+    struct rlimit limit;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
+    struct host_reading reading = host_read(real);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    host_free(real);
+    ck_assert_int_gt(reading.available_bytes, 0);
+    ck_assert_int_le(reading.available_bytes, reading.total_bytes);
+}
+END_TEST
+
+START_TEST(reads_a_real_process)
+{
+    int64_t before_bytes = process_rss_bytes(getpid());
+    g_autofree char *touched = g_strnfill(32 * MIB, 'x');
+    ck_assert_int_gt(process_rss_bytes(getpid()), before_bytes + strlen(touched) / 2);
+    ck_assert_int_eq(process_obstacle(getpid()), OBSTACLE_NONE);
+    ck_assert_int_eq(process_rss_bytes(FIRST_VM), UNKNOWN);
+    ck_assert_int_eq(process_obstacle(FIRST_VM), OBSTACLE_NONE);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, enter_tree, leave_tree);
+    tcase_add_checked_fixture(tests, start, stop);
+    tcase_add_test(tests, reads_available_memory_outside_hugepages);
+    tcase_add_test(tests, the_arc_counts_down_to_its_minimum);
+    tcase_add_test(tests, an_unreadable_host_is_unknown_and_not_full);
+    tcase_add_test(tests, a_shared_limit_counts_with_its_cache_credited);
+    tcase_add_test(tests, a_limit_on_one_vm_does_not_count);
+    tcase_add_test(tests, a_containers_limit_counts_from_the_start);
+    tcase_add_test(tests, reads_the_real_host_with_no_descriptor_to_spare);
+    tcase_add_test(tests, reads_a_real_process);
+}
