@@ -147,15 +147,22 @@ static double weight_for(const struct rg_repulsion *repulsion, double force, dou
     return force / -rg_kernel_at(repulsion->kernel, repulsion->width, distance).slope;
 }
 
-static void report_barrier(struct regression_workspace *workspace,
-                           const struct rg_repulsion *repulsion, double point,
+/* Where the nearest row starts: where a log barrier would hold it if all rows were as near, but not
+ * so near that Newton's method is slow to get away. */
+static double starting_margin(const struct rg_repulsion *repulsion, double clearance)
+{
+    double width = repulsion->width, stiffness = 1 + repulsion->strength;
+    double middle = clearance / stiffness / 2;
+    double balance =
+        middle + sqrt(square(middle) + repulsion->strength / stiffness * square(width));
+    return larger(balance,
+                  repulsion->kernel == REGRESSION_KERNEL_LOG_BARRIER ? width / 4 : width / 2);
+}
+
+static void report_barrier(struct regression_workspace *workspace, double point,
                            struct regression_fit *fit)
 {
     const struct rg_design *design = &workspace->design;
-    struct rg_loss loss = rg_repulsion_loss(repulsion);
-    fit->objective =
-        loss.evaluate(repulsion, workspace->prediction, workspace->slope, workspace->curvature) +
-        rg_penalty(workspace, workspace->theta);
     rg_report_line(workspace, point, fit);
     for (size_t i = 0; i < design->all_rows; i++) {
         double *prediction = i < design->rows ? &workspace->fitted[i]
@@ -181,7 +188,7 @@ static enum regression_status clear_barrier(struct regression_workspace *workspa
     double least = resolution(workspace, params->repulsion_point, scale);
     struct rg_repulsion solved = *exact;
     solved.width = larger(exact->width, 100 * least);
-    double margin = solved.width / 2;
+    double margin = starting_margin(&solved, clearance);
     if (!start_feasibly(workspace, params, clearance, margin, least))
         return rg_fail(fit, REGRESSION_INFEASIBLE,
                        "infeasible: no fit keeps every row on its side of the barrier");
@@ -189,11 +196,16 @@ static enum regression_status clear_barrier(struct regression_workspace *workspa
     /* The first stage balances the pull back to the free fit, shared among the rows. The last is
      * the problem itself, unless a row would then come closer than can be resolved. */
     double pull = larger(-clearance, 0) / (double)design->all_rows;
-    double first_weight = weight_for(&solved, pull, margin) / STAGE_RATIO;
-    double last_weight = larger(lightest_weight(&solved), weight_for(&solved, scale, least));
+    double first_weight = weight_for(&solved, pull, solved.width / 2) / STAGE_RATIO;
+    double lightest = lightest_weight(&solved);
+    double last_weight = larger(lightest, weight_for(&solved, scale, least));
     fit->n_iter = 0;
     follow_stages(workspace, &solved, first_weight, last_weight, params, fit);
-    report_barrier(workspace, exact, params->repulsion_point, fit);
+    if (solved.least_weight > lightest || solved.width > exact->width) {
+        struct rg_loss loss = rg_repulsion_loss(exact);
+        fit->objective = rg_objective(workspace, &loss, workspace->theta, workspace->prediction);
+    }
+    report_barrier(workspace, params->repulsion_point, fit);
     return REGRESSION_OK;
 }
 

@@ -69,8 +69,8 @@ static double remove_scale(const struct rg_design *design, double centre, double
     return scale;
 }
 
-void rg_design_load(struct rg_design *design, const struct regression_data *data, bool intercept,
-                    enum rg_scaling scaling)
+VECTORISED void rg_design_load(struct rg_design *design, const struct regression_data *data,
+                               bool intercept, enum rg_scaling scaling)
 {
     size_t rows = data->rows, terms = data->features;
     design->rows = rows;
@@ -112,7 +112,8 @@ double rg_design_y_deviation(const struct rg_design *design)
     return sqrt(variance);
 }
 
-void rg_design_predict(const struct rg_design *design, const double *theta, double *prediction)
+VECTORISED void rg_design_predict(const struct rg_design *design, const double *theta,
+                                  double *prediction)
 {
     double intercept = rg_has_intercept(design) ? theta[design->terms] : 0;
     scale_and_shift(design->all_rows, design->z, theta[0], intercept, prediction);
@@ -120,14 +121,15 @@ void rg_design_predict(const struct rg_design *design, const double *theta, doub
         add_scaled(design->all_rows, prediction, theta[j], rg_column(design, j), prediction);
 }
 
-void rg_design_correlate(const struct rg_design *design, const double *row_values, double *out)
+VECTORISED void rg_design_correlate(const struct rg_design *design, const double *row_values,
+                                    double *out)
 {
     for (size_t j = 0; j < design->columns; j++)
         out[j] = dot(design->all_rows, row_values, rg_column(design, j));
 }
 
-void rg_design_gram(const struct rg_design *design, const double *row_weights, size_t size,
-                    double *gram)
+VECTORISED void rg_design_gram(const struct rg_design *design, const double *row_weights,
+                               size_t size, double *gram)
 {
     fill(size * size, 0, gram);
     for (size_t first = 0; first < design->all_rows; first += CACHED_ROWS) {
@@ -143,7 +145,8 @@ void rg_design_gram(const struct rg_design *design, const double *row_weights, s
             gram[k * size + j] = gram[j * size + k];
 }
 
-double rg_design_mean_squared_error(const struct rg_design *design, const double *prediction)
+VECTORISED double rg_design_mean_squared_error(const struct rg_design *design,
+                                               const double *prediction)
 {
     const double *weights = design->weights, *y = design->y;
     double sum = 0;

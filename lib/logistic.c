@@ -118,24 +118,23 @@ static double safe_step(const struct rg_design *design, enum regression_logistic
     return 1 / (MAX_CURVATURE * (by_row ? rg_steepest_row(design) : (double)design->columns));
 }
 
-static void descend(struct regression_workspace *workspace, const struct labelled *data,
-                    const struct regression_params *params, struct regression_fit *fit)
+static void descend(struct regression_workspace *workspace, const struct rg_loss *loss,
+                    const double *labels, const struct regression_params *params,
+                    struct regression_fit *fit)
 {
     static const char *const names[] = {[REGRESSION_SOLVER_FG] = "fg",
                                         [REGRESSION_SOLVER_SG] = "sg",
                                         [REGRESSION_SOLVER_SAG] = "sag",
                                         [REGRESSION_SOLVER_IAG] = "iag"};
     const struct rg_design *design = &workspace->design;
-    struct descent descent = {workspace, data->labels, rg_start_sampling(workspace, params->seed),
+    struct descent descent = {workspace, labels, rg_start_sampling(workspace, params->seed),
                               safe_step(design, params->solver), 0};
     fill(design->columns, 0, workspace->step);
     fill(design->columns, 0, workspace->trial_theta);
     fill(design->rows, 0, workspace->row_scratch);
     for (;; fit->n_iter++) {
         rg_design_predict(design, workspace->theta, workspace->prediction);
-        fit->objective =
-            evaluate(data, workspace->prediction, workspace->slope, workspace->curvature) +
-            rg_penalty(workspace, workspace->theta);
+        fit->objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction);
         fit->optimality = rg_measure_optimality(workspace, 0);
         if (!(fit->optimality > params->tol) || fit->n_iter == params->max_iter)
             break;
@@ -166,11 +165,11 @@ enum regression_status rg_fit_logistic(struct regression_workspace *workspace,
     fill(design->columns, 0, workspace->theta);
     fill(design->all_rows, 0, workspace->prediction);
     struct labelled labelled = {design, data->y};
+    struct rg_loss loss = {.context = &labelled, .evaluate = evaluate};
     if (params->solver == REGRESSION_SOLVER_NEWTON)
-        rg_newton(workspace, &(struct rg_loss){.context = &labelled, .evaluate = evaluate}, params,
-                  fit);
+        rg_newton(workspace, &loss, params, fit);
     else
-        descend(workspace, &labelled, params, fit);
+        descend(workspace, &loss, data->y, params, fit);
     fit->objective *= loss_weight;
 
     rg_report_line(workspace, 0, fit);

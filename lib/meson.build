@@ -4,7 +4,7 @@ regression_library = static_library('aerostat-regression',
   'barrier.c', 'bayesian_ridge.c', 'design.c', 'factor.c', 'feasible.c', 'knn.c', 'least_squares.c',
   'logistic.c', 'naive_bayes.c', 'newton.c', 'polynomial.c', 'quadratic.c', 'ransac.c', 'recency.c',
   'repulsion.c', 'sgd.c', 'solve.c', 'validate.c', 'workspace.c',
-  c_args: [strict_warnings, '-fopenmp-simd', '-fno-math-errno', '-DHAVE_INLINE'],
+  c_args: [strict_warnings, '-fopenmp-simd', '-fno-math-errno', '-funroll-loops', '-DHAVE_INLINE'],
   include_directories: regression_include, dependencies: [gsl, libm], install: true)
 regression = declare_dependency(link_with: regression_library,
   include_directories: regression_include, dependencies: [gsl, libm])

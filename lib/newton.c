@@ -20,6 +20,13 @@ static const double STEP_ACCURACY = 1e-4;       /* the share of the violation th
  * digits. So the search goes this far past `tol` while it keeps gaining. */
 static const double OVERSHOOT = 1e-2;
 
+double rg_objective(struct regression_workspace *workspace, const struct rg_loss *loss,
+                    const double *theta, const double *prediction)
+{
+    return loss->evaluate(loss->context, prediction, workspace->slope, workspace->curvature) +
+           rg_penalty(workspace, theta);
+}
+
 double rg_measure_optimality(struct regression_workspace *workspace, double scale)
 {
     const struct rg_design *design = &workspace->design;
@@ -101,9 +108,7 @@ static double objective_after(struct regression_workspace *workspace, const stru
     add_scaled(design->columns, workspace->theta, length, workspace->step, workspace->trial_theta);
     add_scaled(design->all_rows, workspace->prediction, length, workspace->change,
                workspace->trial_prediction);
-    return loss->evaluate(loss->context, workspace->trial_prediction, workspace->slope,
-                          workspace->curvature) +
-           rg_penalty(workspace, workspace->trial_theta);
+    return rg_objective(workspace, loss, workspace->trial_theta, workspace->trial_prediction);
 }
 
 /* Beside a barrier a full step only doubles the distance from it. Goes on while that pays. */
@@ -151,9 +156,7 @@ static void accept_trial(struct regression_workspace *workspace)
 void rg_newton(struct regression_workspace *workspace, const struct rg_loss *loss,
                const struct regression_params *params, struct regression_fit *fit)
 {
-    double objective = loss->evaluate(loss->context, workspace->prediction, workspace->slope,
-                                      workspace->curvature) +
-                       rg_penalty(workspace, workspace->theta);
+    double objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction);
     double optimality = rg_measure_optimality(workspace, loss->scale), best = optimality;
     int idle_steps = 0;
     while (optimality > OVERSHOOT * params->tol && fit->n_iter < params->max_iter &&

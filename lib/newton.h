@@ -29,5 +29,9 @@ struct rg_loss {
 void rg_newton(struct regression_workspace *workspace, const struct rg_loss *loss,
                const struct regression_params *params, struct regression_fit *fit);
 
+/* Returns the loss plus the penalties, and sets `slope` and `curvature`. */
+double rg_objective(struct regression_workspace *workspace, const struct rg_loss *loss,
+                    const double *theta, const double *prediction);
+
 /* Sets `gradient` from `slope` and the L2 penalty, and returns the optimality of `theta`. */
 double rg_measure_optimality(struct regression_workspace *workspace, double scale);

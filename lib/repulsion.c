@@ -3,7 +3,7 @@
 #include "vector.h"
 
 /* The share of its distance from a barrier that a row may cover in one step. */
-static const double BARRIER_APPROACH = 0.9;
+static const double BARRIER_APPROACH = 0.95;
 
 /* A soft kernel's step moves a row by at most this share of its distance from the point, or of the
  * width. So the search follows its own valley and does not leap a ridge into another. */

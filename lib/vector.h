@@ -5,6 +5,14 @@
 #include <math.h>
 #include <stddef.h>
 
+/* Marks a function that spends its time in these loops. It is built twice, and the loader picks the
+ * one that the processor can run. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define VECTORISED
+#endif
+
 /* fmax() and fmin() are library calls. These return `b` if either is NaN. */
 static inline double larger(double a, double b)
 {
