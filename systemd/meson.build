@@ -1,0 +1,7 @@
+# systemd looks in lib/, whatever the libdir is.
+configure_file(input: 'aerostat.service.in', output: 'aerostat.service',
+  configuration: {
+    'aerostatd': get_option('prefix') / get_option('sbindir') / 'aerostatd',
+    'config': config_path == '/etc/aerostat/aerostat.conf' ? '' : ' --config ' + config_path,
+  },
+  install_dir: 'lib/systemd/system')
