@@ -72,6 +72,12 @@ bool number_parse(const char *text, char decimal_mark, struct number *ret_number
     return end != plain && !*end && isfinite(ret_number->value) && is_unit_like(ret_number->unit);
 }
 
+bool number_is_valid(const char *text)
+{
+    struct number number;
+    return number_parse(text, '.', &number) || number_parse(text, ',', &number);
+}
+
 bool number_is_missing(const char *text)
 {
     static const char *const words[] = {"",   "-",   "?",    "nan",  "null",

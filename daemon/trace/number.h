@@ -11,6 +11,9 @@ struct number {
 /* Reads "1234.5", "1.2e3", "1,234.5 MiB" or "1 234,5", where `decimal_mark` is '.' or ','. */
 bool number_parse(const char *text, char decimal_mark, struct number *ret_number);
 
+/* With either decimal mark. */
+bool number_is_valid(const char *text);
+
 /* Whether a cell says that it has no value: empty, "NaN", "null" and the like. */
 bool number_is_missing(const char *text);
 

@@ -8,37 +8,6 @@
 #define COLUMNS_LISTED 12
 #define DAY_S 86400.0
 
-static gboolean set_decimal_mark(const char *option, const char *value, void *style, GError **error)
-{
-    if (strcmp(value, "point") != 0 && strcmp(value, "comma") != 0)
-        return input_fail(error, "%s takes point or comma", option);
-    ((struct table_style *)style)->decimal_mark = *value == 'p' ? '.' : ',';
-    return TRUE;
-}
-
-static gboolean set_date_order(const char *option, const char *value, void *style, GError **error)
-{
-    if (strcmp(value, "dmy") != 0 && strcmp(value, "mdy") != 0)
-        return input_fail(error, "%s takes dmy or mdy", option);
-    ((struct table_style *)style)->date_order = *value == 'd' ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
-    return TRUE;
-}
-
-void table_add_options(GOptionContext *context, const GOptionEntry *own, struct table_style *style)
-{
-    const GOptionEntry entries[] = {
-        {"decimal", 0, 0, G_OPTION_ARG_CALLBACK, set_decimal_mark,
-         "The decimal mark, where the file leaves it open", "point|comma"},
-        {"date-order", 0, 0, G_OPTION_ARG_CALLBACK, set_date_order,
-         "How to read 01/02/2027, where the file leaves it open", "dmy|mdy"},
-        G_OPTION_ENTRY_NULL,
-    };
-    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, style, NULL);
-    g_option_context_set_main_group(context, group);
-    g_option_group_add_entries(group, own);
-    g_option_group_add_entries(group, entries);
-}
-
 static void name_columns(struct table *table)
 {
     table->names = g_new0(char *, table->column_count + 1);
@@ -189,7 +158,9 @@ bool table_number(struct table *table, size_t column, struct number *ret_number,
     if (!*mark && strpbrk(text, ".,")) {
         *mark = proven_decimal_mark(text);
         if (!*mark && number_parse(text, '.', ret_number)) {
-            *mark = find_decimal_mark(table, text);
+            if (!table->sought_decimal_mark)
+                *mark = find_decimal_mark(table, text);
+            table->sought_decimal_mark = true;
             if (!*mark)
                 return table_fail(table, column,
                                   "reads two ways; add --decimal point or --decimal comma", error);
@@ -237,15 +208,15 @@ bool table_time(struct table *table, size_t column, size_t clock_column, double 
                 GError **error)
 {
     const char *text = records_cell(&table->row, column);
-    struct number number;
-    if (number_parse(text, '.', &number) || number_parse(text, ',', &number))
+    if (number_is_valid(text))
         return read_count(table, column, ret_time_s, error);
 
     g_autofree char *joined = NULL;
     if (clock_column != NO_COLUMN)
         text = joined = g_strconcat(text, " ", records_cell(&table->row, clock_column), NULL);
     enum timestamp_kind kind = timestamp_parse(text, &table->style.date_order, ret_time_s);
-    if (kind == TIMESTAMP_AMBIGUOUS) {
+    if (kind == TIMESTAMP_AMBIGUOUS && !table->sought_date_order) {
+        table->sought_date_order = true;
         find_date_order(table, column);
         kind = timestamp_parse(text, &table->style.date_order, ret_time_s);
     }

@@ -23,12 +23,11 @@ struct table {
 
     struct table_style style;
     char separator;
+    bool sought_decimal_mark; /* Each look ahead is made once. */
+    bool sought_date_order;
     double day_s;       /* to add to a bare time of day */
     double last_time_s; /* the last such time */
 };
-
-/* Adds a command's own options, then --decimal and --date-order, which fill in `style`. */
-void table_add_options(GOptionContext *context, const GOptionEntry *own, struct table_style *style);
 
 /* Finds the separator and the header, and skips what stands above that. */
 struct table *table_open(struct input *input, const struct table_style *style, GError **error);

@@ -64,11 +64,9 @@ static char likeliest_separator(const struct input *input)
 static bool is_value(const char *cell)
 {
     struct number number;
-    enum date_order order = DATE_ORDER_UNKNOWN;
-    double time_s;
     if (number_parse(cell, '.', &number) || number_parse(cell, ',', &number))
         return !*number.unit || unit_bytes(number.unit, false) != 0;
-    return timestamp_parse(cell, &order, &time_s) != TIMESTAMP_INVALID;
+    return timestamp_is_valid(cell);
 }
 
 struct row_contents {

@@ -106,3 +106,18 @@ bool timestamp_is_date(double time_s)
 {
     return time_s >= EARLIEST_DATE_S;
 }
+
+char *timestamp_text(double time_s)
+{
+    g_autoptr(GDateTime) date =
+        timestamp_is_date(time_s) ? g_date_time_new_from_unix_utc((gint64)time_s) : NULL;
+    return date ? g_date_time_format(date, "%F %T UTC") : g_strdup_printf("time %.15g", time_s);
+}
+
+bool timestamp_is_valid(const char *text)
+{
+    enum date_order order = DATE_ORDER_UNKNOWN;
+    double time_s;
+    return strpbrk(text, "0123456789") &&
+           timestamp_parse(text, &order, &time_s) != TIMESTAMP_INVALID;
+}

@@ -24,3 +24,9 @@ double timestamp_from_count(double count);
 
 /* False for a time that more likely counts from the start of a trace than from 1970. */
 bool timestamp_is_date(double time_s);
+
+/* "2027-01-02 09:58:49 UTC", or "time 120" if it is no date. The caller frees it. */
+char *timestamp_text(double time_s);
+
+/* In either order of day and month. */
+bool timestamp_is_valid(const char *text);

@@ -10,6 +10,12 @@
 #define DAY_S 86400.0
 #define LEAST_RELATIVE_WIDTH 1e-12
 
+void axis_include(struct axis *axis, double value)
+{
+    axis->low = fmin(axis->low, value);
+    axis->high = fmax(axis->high, value);
+}
+
 void axis_widen(struct axis *axis, double low_share, double high_share)
 {
     if (axis->high - axis->low <= fabs(axis->high) * LEAST_RELATIVE_WIDTH) {

@@ -1,6 +1,7 @@
 /* Round values along an axis, and their labels. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 
 enum axis_kind {
@@ -15,12 +16,15 @@ struct axis {
     double high;
 };
 
+#define AXIS_EMPTY ((struct axis){.low = INFINITY, .high = -INFINITY})
 #define MOST_TICKS 12
 
 struct tick {
     double value;
     char label[32];
 };
+
+void axis_include(struct axis *axis, double value);
 
 /* Gives the range some width if it has none, and adds a share of it as a margin at each end. */
 void axis_widen(struct axis *axis, double low_share, double high_share);

@@ -4,7 +4,7 @@
 #include "cli/replay/options.h"
 #include "cli/replay/report.h"
 #include "cli/replay/sources.h"
-#include "text/text.h"
+#include "cli/table_command.h"
 #include "trace/recording_name.h"
 
 #include <string.h>
@@ -23,12 +23,6 @@ struct output {
     char *path;
     FILE *file; /* NULL if not asked for */
 };
-
-static void complain(const GError *error)
-{
-    g_autofree char *message = printable_text(error->message);
-    fprintf(stderr, "aerostat replay: %s\n", message);
-}
 
 static bool is_single_file(const char *path)
 {
@@ -159,7 +153,7 @@ static int replay_all(const struct replay_options *options, const struct config 
         if (!trace_read((const char *const *)job.source->paths->pdata, &options->trace, &receiver,
                         &error)) {
             progress_hide(&job.progress);
-            complain(error);
+            command_complain(error, false);
             code = EXIT_PROBLEM;
         }
     }
@@ -196,8 +190,6 @@ int command_replay(G_GNUC_UNUSED int argc, char **argv)
     int code = replay_options_parse(&options, argv, &error) ? run(&options, &error) : EXIT_USAGE;
     replay_options_clear(&options);
     if (error)
-        complain(error);
-    if (code == EXIT_USAGE)
-        fputs("See `aerostat replay --help`.\n", stderr);
+        command_complain(error, code == EXIT_USAGE);
     return code;
 }

@@ -2,13 +2,6 @@
 
 #include "text/text.h"
 
-static char *moment_text(double time_s)
-{
-    g_autoptr(GDateTime) date =
-        timestamp_is_date(time_s) ? g_date_time_new_from_unix_utc((gint64)time_s) : NULL;
-    return date ? g_date_time_format(date, "%F %T UTC") : g_strdup_printf("time %.15g", time_s);
-}
-
 static char *describe(const struct trace *trace, enum oddity oddity)
 {
     static const struct {
@@ -29,7 +22,7 @@ static char *describe(const struct trace *trace, enum oddity oddity)
         [ODDITY_TORN_ROW] = {"incomplete last row", "incomplete last rows", "left out"},
     };
     size_t count = trace->oddities[oddity].count;
-    g_autofree char *moment = moment_text(trace->oddities[oddity].first_time_s);
+    g_autofree char *moment = timestamp_text(trace->oddities[oddity].first_time_s);
     GString *note = g_string_new(NULL);
     g_string_printf(note, "%zu %s, %s%s %s", count,
                     count == 1 ? wordings[oddity].one : wordings[oddity].many,

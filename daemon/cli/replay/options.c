@@ -1,5 +1,6 @@
 #include "cli/replay/options.h"
 
+#include "cli/table_command.h"
 #include "control/units.h"
 
 #include <string.h>
@@ -55,54 +56,46 @@ static bool check(const struct replay_options *options, GError **error)
            input_fail(error, "only one of --series, --plot and --json can use standard output");
 }
 
-/* As FILENAME, an argument's bytes arrive unchanged in any locale. */
-#define TEXT G_OPTION_ARG_FILENAME
-#define TEXTS G_OPTION_ARG_FILENAME_ARRAY
-#define FLAG G_OPTION_ARG_NONE
-
 bool replay_options_parse(struct replay_options *options, char **argv, GError **error)
 {
     *options = (struct replay_options){0};
     struct trace_options *trace = &options->trace;
     struct size_options sizes = {0};
     const GOptionEntry entries[] = {
-        {"config", 'c', 0, TEXT, &options->config_path, "Take settings from FILE, not the defaults",
-         "FILE"},
-        {"set", 0, 0, TEXTS, &options->overrides, "Override a setting; see aerostatd --help",
+        {"config", 'c', 0, OPTION_TEXT, &options->config_path,
+         "Take settings from FILE, not the defaults", "FILE"},
+        {"set", 0, 0, OPTION_TEXTS, &options->overrides, "Override a setting; see aerostatd --help",
          "KEY=VALUE"},
-        {"series", 0, 0, TEXT, &options->series_path,
+        {"series", 0, 0, OPTION_TEXT, &options->series_path,
          "Write each row's target; a directory for several traces", "OUT.csv"},
-        {"plot", 0, 0, TEXT, &options->plot_path,
+        {"plot", 0, 0, OPTION_TEXT, &options->plot_path,
          "Draw use, target and floor; a directory for several traces", "OUT.svg"},
-        {"compare", 0, 0, FLAG, &options->compare_peers,
+        {"compare", 0, 0, G_OPTION_ARG_NONE, &options->compare_peers,
          "Compare with other managers' sizing rules", NULL},
-        {"compare-models", 0, 0, FLAG, &options->compare_models, "Compare all of aerostat's models",
-         NULL},
-        {"json", 0, 0, FLAG, &options->json, "Report as JSON", NULL},
-        {"time-column", 0, 0, TEXT, &trace->time_column, "The column of times, by name or number",
+        {"compare-models", 0, 0, G_OPTION_ARG_NONE, &options->compare_models,
+         "Compare all of aerostat's models", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Report as JSON", NULL},
+        {"time-column", 0, 0, OPTION_TEXT, &trace->time_column,
+         "The column of times, by name or number", "COLUMN"},
+        {"used-column", 0, 0, OPTION_TEXT, &trace->used_column, "The column of memory in use",
          "COLUMN"},
-        {"used-column", 0, 0, TEXT, &trace->used_column, "The column of memory in use", "COLUMN"},
-        {"available-column", 0, 0, TEXT, &trace->available_column,
+        {"available-column", 0, 0, OPTION_TEXT, &trace->available_column,
          "Or the column of memory available", "COLUMN"},
-        {"max-column", 0, 0, TEXT, &trace->maximum_column, "The column of the VM's size", "COLUMN"},
-        {"max", 0, 0, TEXT, &sizes.maximum, "The VM's size, such as 8G", "SIZE"},
-        {"unit", 0, 0, TEXT, &sizes.unit, "Of bare numbers: bytes, KiB, MiB, GiB, TiB or percent",
-         "UNIT"},
-        {"si", 0, 0, FLAG, &trace->si, "Read the file's kB, MB and GB as powers of 1,000", NULL},
-        {"vm", 0, 0, TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
-        {"keep-order", 0, 0, FLAG, &trace->keep_order, "Do not sort rows that are out of order",
-         NULL},
-        {G_OPTION_REMAINING, 0, 0, TEXTS, &options->paths, NULL, "FILE..."},
+        {"max-column", 0, 0, OPTION_TEXT, &trace->maximum_column, "The column of the VM's size",
+         "COLUMN"},
+        {"max", 0, 0, OPTION_TEXT, &sizes.maximum, "The VM's size, such as 8G", "SIZE"},
+        {"unit", 0, 0, OPTION_TEXT, &sizes.unit,
+         "Of bare numbers: bytes, KiB, MiB, GiB, TiB or percent", "UNIT"},
+        {"si", 0, 0, G_OPTION_ARG_NONE, &trace->si,
+         "Read the file's kB, MB and GB as powers of 1,000", NULL},
+        {"vm", 0, 0, OPTION_TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
+        {"keep-order", 0, 0, G_OPTION_ARG_NONE, &trace->keep_order,
+         "Do not sort rows that are out of order", NULL},
+        {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, NULL, "FILE..."},
         G_OPTION_ENTRY_NULL,
     };
-    g_set_prgname("aerostat replay");
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, SUMMARY);
-    g_option_context_set_description(context, EXAMPLES);
-    table_add_options(context, entries, &trace->style);
-
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    bool parsed = g_option_context_parse_strv(context, &arguments, error) &&
+    const struct table_command command = {"aerostat replay", SUMMARY, EXAMPLES, entries};
+    bool parsed = table_parse_command(&command, argv, &trace->style, error) &&
                   read_sizes(&sizes, trace, error) && check(options, error);
     g_free(sizes.unit);
     g_free(sizes.maximum);

@@ -1,0 +1,55 @@
+#include "cli/fit/table.h"
+
+#include "cli/commands.h"
+#include "cli/fit/table_report.h"
+#include "cli/output_file.h"
+#include "cli/table_command.h"
+
+static bool show(const struct study *study, const struct fit_options *options, GError **error)
+{
+    FILE *plot = NULL;
+    if (options->plot_path) {
+        plot = output_open(options->plot_path, (const char *const *)options->paths, error);
+        if (!plot)
+            return false;
+        fit_report_plot(study, plot);
+    }
+    if (options->json)
+        fit_report_json(study);
+    else
+        fit_report_text(study, options, plot == stdout ? stderr : stdout);
+    return !plot || output_close(plot, options->plot_path, error);
+}
+
+static bool fit_file(const struct fit_options *options, GError **error)
+{
+    g_autoptr(Input) input = input_open(options->paths[0], error);
+    g_autoptr(Table) table = input ? table_open(input, &options->style, error) : NULL;
+    struct columns columns = {0};
+    struct roles roles = {0};
+    struct study study = {0};
+    bool solved = table && columns_load(&columns, table, error) &&
+                  roles_assign(&roles, &columns, table, options, error) &&
+                  study_gather(&study, &columns, &roles, options, table->style.date_order, error) &&
+                  answer_find(&study, error);
+    if (!solved)
+        g_prefix_error(error, "%s: ", options->paths[0]);
+    bool done = solved && show(&study, options, error);
+    study_clear(&study);
+    roles_clear(&roles);
+    columns_clear(&columns);
+    return done;
+}
+
+int fit_table_command(G_GNUC_UNUSED int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    struct fit_options options;
+    int code = EXIT_USAGE;
+    if (fit_options_parse(&options, argv, &error))
+        code = fit_file(&options, &error) ? EXIT_OK : EXIT_PROBLEM;
+    fit_options_clear(&options);
+    if (error)
+        command_complain(error, code == EXIT_USAGE);
+    return code;
+}
