@@ -1,11 +1,12 @@
 /* L2-penalised logistic regression for two classes, and its five solvers. They minimise the
  * objective divided by c and the total weight. */
+#include "annealing.h"
 #include "models.h"
 #include "newton.h"
 #include "quadratic.h"
-#include "stochastic.h"
 
-static const double MAX_CURVATURE = 0.25; /* of the log-loss */
+static const double MAX_CURVATURE = 0.25;   /* of the log-loss */
+static const double MAX_STEP_GROWTH = 1.05; /* from one pass to the next */
 
 struct labelled {
     const struct rg_design *design;
@@ -110,12 +111,21 @@ static void averaged_pass(const struct descent *descent, bool at_random)
     }
 }
 
-/* The step of a whole pass. In turn, stored gradients are a pass old, so iag must go as gently as
- * the full gradient, whose curvature is at most that of `columns` standardised columns. */
-static double safe_step(const struct rg_design *design, enum regression_logistic_solver solver)
+/* Sets the step from the rows' curvature, which all but vanishes as the classes come apart. A step
+ * that suits each row alone serves sg and sag. In turn, stored gradients are a whole pass old, so
+ * iag must go as gently as the full gradient. `change` holds the rows' squared lengths. */
+static void choose_step(struct descent *descent, enum regression_logistic_solver solver)
 {
+    const struct regression_workspace *workspace = descent->workspace;
+    double steepest = 0, total = 0;
+    for (size_t i = 0; i < workspace->design.rows; i++) {
+        double curvature =
+            smaller(fabs(workspace->slope[i]), MAX_CURVATURE * workspace->design.weights[i]);
+        steepest = larger(curvature * workspace->change[i], steepest);
+        total += curvature * workspace->change[i];
+    }
     bool by_row = solver == REGRESSION_SOLVER_SG || solver == REGRESSION_SOLVER_SAG;
-    return 1 / (MAX_CURVATURE * (by_row ? rg_steepest_row(design) : (double)design->columns));
+    descent->step = smaller(1 / (by_row ? steepest : total), MAX_STEP_GROWTH * descent->step);
 }
 
 static void descend(struct regression_workspace *workspace, const struct rg_loss *loss,
@@ -128,16 +138,19 @@ static void descend(struct regression_workspace *workspace, const struct rg_loss
                                         [REGRESSION_SOLVER_IAG] = "iag"};
     const struct rg_design *design = &workspace->design;
     struct descent descent = {workspace, labels, rg_start_sampling(workspace, params->seed),
-                              safe_step(design, params->solver), 0};
+                              INFINITY, 0};
     fill(design->columns, 0, workspace->step);
     fill(design->columns, 0, workspace->trial_theta);
     fill(design->rows, 0, workspace->row_scratch);
+    for (size_t i = 0; i < design->rows; i++)
+        workspace->change[i] = rg_row_norm_squared(design, i);
     for (;; fit->n_iter++) {
         rg_design_predict(design, workspace->theta, workspace->prediction);
         fit->objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction);
         fit->optimality = rg_measure_optimality(workspace, 0);
         if (!(fit->optimality > params->tol) || fit->n_iter == params->max_iter)
             break;
+        choose_step(&descent, params->solver);
         if (params->solver == REGRESSION_SOLVER_FG)
             full_gradient_pass(&descent);
         else if (params->solver == REGRESSION_SOLVER_SG)

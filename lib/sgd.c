@@ -1,8 +1,8 @@
 /* Least squares by one gradient step a row. */
+#include "annealing.h"
 #include "models.h"
 #include "newton.h"
 #include "quadratic.h"
-#include "stochastic.h"
 
 double regression_sgd_step(size_t features, const double *x, double y, double step, double *coef,
                            double *intercept)
@@ -12,6 +12,15 @@ double regression_sgd_step(size_t features, const double *x, double y, double st
     if (intercept)
         *intercept += step * error;
     return error;
+}
+
+/* The longest step with which no row overshoots its own y. */
+static double safe_step(const struct rg_design *design)
+{
+    double steepest = 0;
+    for (size_t i = 0; i < design->rows; i++)
+        steepest = larger(design->weights[i] * rg_row_norm_squared(design, i), steepest);
+    return steepest > 0 ? 1 / steepest : 0;
 }
 
 static void pass_over_rows(struct regression_workspace *workspace, size_t rows, double step)
@@ -45,7 +54,7 @@ enum regression_status rg_fit_sgd(struct regression_workspace *workspace,
     fill(design->columns, 0, workspace->theta);
 
     size_t rows = rg_start_sampling(workspace, params->seed);
-    double step = automatic ? 1 / rg_steepest_row(design) : params->step * design->total_weight;
+    double step = automatic ? safe_step(design) : params->step * design->total_weight;
     do {
         if (automatic)
             rg_draw_rows(workspace, rows, rows);

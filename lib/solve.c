@@ -25,7 +25,7 @@ struct regression_params regression_defaults(enum regression_model model)
         .model = model,
         .degree = 1,
         .fit_intercept = true,
-        .tol = 1e-8,
+        .tol = model == REGRESSION_SGD ? 1e-4 : 1e-8,
         .max_iter = model == REGRESSION_SGD ? 1000 : 10000,
         .alpha = 1,
         .l1_ratio = model == REGRESSION_ELASTIC_NET ? 0.5 : 0,

@@ -94,7 +94,7 @@ struct regression_params {
     enum regression_model model;
     unsigned degree;    /* 1; more adds every product of up to that many features */
     bool fit_intercept; /* true; the intercept is never penalised */
-    double tol;         /* 1e-8; the `optimality` at which a solver stops */
+    double tol;         /* 1e-8; the `optimality` at which a solver stops; sgd: 1e-4 */
     unsigned max_iter;  /* 10000 steps, sweeps or passes over the rows; sgd: 1000 */
     uint32_t seed;      /* 0; for sgd, ransac, sg and sag */
 
