@@ -1,0 +1,122 @@
+/* aerostatd: reads its options and its configuration, then runs the daemon. */
+#include "service/daemon.h"
+#include "text/text.h"
+
+#include <locale.h>
+#include <sys/resource.h>
+
+#define EXIT_USAGE 2
+
+struct arguments {
+    char *config_path;
+    char **overrides;
+    gboolean check;
+    gboolean dry_run;
+    gboolean give_back;
+    gboolean survey;
+    gboolean version;
+    gboolean help;
+};
+
+static void print_help(GOptionContext *context)
+{
+    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    fputs(help, stdout);
+    config_print_help(stdout);
+}
+
+static bool parse_arguments(struct arguments *out, int argc, char **argv)
+{
+    const GOptionEntry entries[] = {
+        {"config", 'c', 0, G_OPTION_ARG_FILENAME, &out->config_path,
+         "Read FILE and FILE.d/*.conf, not " DEFAULT_CONFIG_PATH, "FILE"},
+        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->overrides,
+         "Set a [daemon] or [defaults] key", "KEY=VALUE"},
+        {"check", 0, 0, G_OPTION_ARG_NONE, &out->check,
+         "Check the configuration, print it and exit", NULL},
+        {"dry-run", 0, 0, G_OPTION_ARG_NONE, &out->dry_run, "Decide and log, but move no balloon",
+         NULL},
+        {"give-back", 0, 0, G_OPTION_ARG_NONE, &out->give_back,
+         "Return the memory that a crashed daemon took, and exit", NULL},
+        {"survey", 0, 0, G_OPTION_ARG_NONE, &out->survey,
+         "Look at each VM once, print the status as JSON and exit", NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version", NULL},
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &out->help, "Print this help", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, "Size each VM's memory through its balloon driver.");
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, entries, NULL);
+
+    g_autoptr(GError) error = NULL;
+    if (g_option_context_parse(context, &argc, &argv, &error) && argc > 1)
+        g_set_error(&error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "Unexpected argument %s",
+                    argv[1]);
+    if (error) {
+        g_autofree char *shown = printable_text(error->message);
+        fprintf(stderr, "aerostatd: %s; see aerostatd --help\n", shown);
+    } else if (out->help) {
+        print_help(context);
+    }
+    return !error;
+}
+
+/* Each VM takes a descriptor, and the usual soft limit is 1,024. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int run(const struct arguments *arguments)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    if (arguments->overrides)
+        g_strv_builder_addv(builder, (const char **)arguments->overrides);
+    if (arguments->dry_run)
+        g_strv_builder_add(builder, "dry_run=yes");
+    g_auto(GStrv) overrides = g_strv_builder_end(builder);
+
+    journal_open();
+    g_autoptr(GError) error = NULL;
+    struct config *config = config_load(arguments->config_path, overrides, &error);
+    if (!config) {
+        journal_log(MESSAGE_CANNOT_START, NULL, "%s", error->message);
+        return EXIT_FAILURE;
+    }
+    if (arguments->check) {
+        config_dump(config, stdout);
+        config_free(config);
+        return EXIT_SUCCESS;
+    }
+
+    struct daemon_options options = {.config_path = arguments->config_path, .overrides = overrides};
+    if (arguments->survey) {
+        options.job = JOB_SURVEY;
+        journal_mute();
+    } else if (arguments->give_back) {
+        options.job = JOB_GIVE_BACK;
+    }
+    allow_all_descriptors();
+    return daemon_run(&options, config);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    struct arguments arguments = {0};
+    int code = EXIT_SUCCESS;
+    if (!parse_arguments(&arguments, argc, argv))
+        code = EXIT_USAGE;
+    else if (arguments.version)
+        puts("aerostatd " AEROSTAT_VERSION);
+    else if (!arguments.help)
+        code = run(&arguments);
+    g_free(arguments.config_path);
+    g_strfreev(arguments.overrides);
+    return code;
+}
