@@ -27,7 +27,7 @@ endforeach
 
 aerostat = executable('aerostat', 'cli/main.c', c_args: strict_warnings, link_whole: built,
   dependencies: part['cli'], install: true)
-if import('fs').exists('service/main.c')
+if import('fs').exists('hypervisor/backend.c')
 aerostatd = executable('aerostatd', 'service/main.c', c_args: strict_warnings,
   dependencies: part['service'], install: true, install_dir: get_option('sbindir'))
 endif

@@ -1,27 +1,18 @@
 #include "service/outlets.h"
 
-#include "service/narration.h"
-
 static bool differ(const char *a, const char *b)
 {
     return g_strcmp0(a, b) != 0;
 }
 
-/* Guests are better served by a daemon without a socket than by none, but not by two daemons. */
 static bool open_control(struct outlets *outlets, struct service *service,
                          const struct daemon_settings *settings, GError **error)
 {
-    g_autoptr(GError) problem = NULL;
     g_clear_pointer(&outlets->control, control_server_close);
     if (settings->control_socket)
-        outlets->control = control_server_open(service, settings->control_socket,
-                                               settings->control_group, &problem);
-    if (g_error_matches(problem, G_FILE_ERROR, G_FILE_ERROR_EXIST)) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
-    narrate_trouble(service, "control_socket", problem ? problem->message : NULL);
-    return true;
+        outlets->control =
+            control_server_open(service, settings->control_socket, settings->control_group, error);
+    return outlets->control || !settings->control_socket;
 }
 
 static bool open_metrics(struct outlets *outlets, struct service *service,
