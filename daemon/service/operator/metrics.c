@@ -2,7 +2,7 @@
 
 #include "host/clock.h"
 #include "service/operator/figures.h"
-#include "service/operator/roster.h"
+#include "service/operator/lineup.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -60,8 +60,8 @@ static const struct family vm_families[VM_METRIC_COUNT] = {
 
 struct scrape {
     const struct service *service;
-    struct roster *roster;
-    GPtrArray *labels; /* of each VM on the roster */
+    struct lineup *lineup;
+    GPtrArray *labels; /* of each VM in the lineup */
     GString *piece;
     bool begun;
     enum vm_metric metric;
@@ -182,7 +182,7 @@ static void append_host(GString *out, const struct service *service)
 
 static void append_vm(struct scrape *scrape, double now_s)
 {
-    const struct managed_vm *vm = roster_vm(scrape->roster, scrape->position);
+    const struct managed_vm *vm = lineup_vm(scrape->lineup, scrape->position);
     if (!vm)
         return;
     struct guest_report report = guest_report(vm->guest);
@@ -208,17 +208,17 @@ struct scrape *scrape_new(const struct service *service)
 {
     struct scrape *scrape = g_new0(struct scrape, 1);
     scrape->service = service;
-    scrape->roster = roster_new(service);
+    scrape->lineup = lineup_new(service);
     scrape->piece = g_string_new(NULL);
     scrape->labels = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < roster_length(scrape->roster); i++)
-        g_ptr_array_add(scrape->labels, vm_labels(roster_vm(scrape->roster, i)));
+    for (size_t i = 0; i < lineup_length(scrape->lineup); i++)
+        g_ptr_array_add(scrape->labels, vm_labels(lineup_vm(scrape->lineup, i)));
     return scrape;
 }
 
 void scrape_free(struct scrape *scrape)
 {
-    roster_free(scrape->roster);
+    lineup_free(scrape->lineup);
     g_ptr_array_unref(scrape->labels);
     g_string_free(scrape->piece, TRUE);
     g_free(scrape);
@@ -232,7 +232,7 @@ const GString *scrape_next(struct scrape *scrape)
     scrape->begun = true;
 
     double now_s = clock_now_s();
-    size_t length = roster_length(scrape->roster);
+    size_t length = lineup_length(scrape->lineup);
     while (length > 0 && scrape->metric < VM_METRIC_COUNT && piece->len < PIECE_BYTES) {
         if (scrape->position == 0)
             append_family(piece, vm_families[scrape->metric]);

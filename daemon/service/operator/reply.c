@@ -2,7 +2,7 @@
 
 #include "host/clock.h"
 #include "service/interfaces.h"
-#include "service/operator/roster.h"
+#include "service/operator/lineup.h"
 
 #define PIECE_BYTES 12000
 
@@ -12,7 +12,7 @@
 struct reply {
     GString *piece;
     json_t *head;          /* until it is written */
-    struct roster *roster; /* of a status, until its last VM is written */
+    struct lineup *lineup; /* of a status, until its last VM is written */
     enum vm_view view;
     size_t position;
     bool needs_comma;
@@ -38,7 +38,7 @@ struct reply *reply_with_error(const char *format, ...)
 struct reply *reply_with_status(const struct service *service, enum vm_view view)
 {
     struct reply *reply = reply_with(service_document(service));
-    reply->roster = roster_new(service);
+    reply->lineup = lineup_new(service);
     reply->view = view;
     return reply;
 }
@@ -49,7 +49,7 @@ void reply_free(struct reply *reply)
         return;
     g_string_free(reply->piece, TRUE);
     json_decref(reply->head);
-    roster_free(reply->roster);
+    lineup_free(reply->lineup);
     g_free(reply);
 }
 
@@ -63,16 +63,16 @@ static void append_head(struct reply *reply)
 {
     g_string_append_c(reply->piece, '{');
     json_dump_callback(reply->head, append_bytes, reply->piece, JSON_STYLE | JSON_EMBED);
-    g_string_append(reply->piece, reply->roster ? ",\"vms\":[" : "}\n");
+    g_string_append(reply->piece, reply->lineup ? ",\"vms\":[" : "}\n");
     g_clear_pointer(&reply->head, json_decref);
 }
 
 static void append_vms(struct reply *reply)
 {
     double now_s = clock_now_s();
-    size_t length = roster_length(reply->roster);
+    size_t length = lineup_length(reply->lineup);
     while (reply->position < length && reply->piece->len < PIECE_BYTES) {
-        const struct managed_vm *vm = roster_vm(reply->roster, reply->position++);
+        const struct managed_vm *vm = lineup_vm(reply->lineup, reply->position++);
         if (!vm)
             continue;
         if (reply->needs_comma)
@@ -83,7 +83,7 @@ static void append_vms(struct reply *reply)
     }
     if (reply->position == length) {
         g_string_append(reply->piece, "]}\n");
-        g_clear_pointer(&reply->roster, roster_free);
+        g_clear_pointer(&reply->lineup, lineup_free);
     }
 }
 
@@ -92,7 +92,7 @@ const GString *reply_next(struct reply *reply)
     g_string_truncate(reply->piece, 0);
     if (reply->head)
         append_head(reply);
-    if (reply->roster)
+    if (reply->lineup)
         append_vms(reply);
     return reply->piece->len > 0 ? reply->piece : NULL;
 }

@@ -1,4 +1,4 @@
-#include "service/operator/roster.h"
+#include "service/operator/lineup.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +8,7 @@ struct entry {
     guint index;                 /* where the service listed it last */
 };
 
-struct roster {
+struct lineup {
     GPtrArray *listed;
     size_t length;
     struct entry entries[];
@@ -22,32 +22,32 @@ static int by_name(const void *a, const void *b)
     return order != 0 ? order : strcmp(left->vm->key, right->vm->key);
 }
 
-struct roster *roster_new(const struct service *service)
+struct lineup *lineup_new(const struct service *service)
 {
     GPtrArray *listed = service->vms;
-    struct roster *roster = g_malloc(sizeof *roster + listed->len * sizeof(struct entry));
-    roster->listed = listed;
-    roster->length = listed->len;
+    struct lineup *lineup = g_malloc(sizeof *lineup + listed->len * sizeof(struct entry));
+    lineup->listed = listed;
+    lineup->length = listed->len;
     for (guint i = 0; i < listed->len; i++)
-        roster->entries[i] = (struct entry){listed->pdata[i], i};
-    qsort(roster->entries, roster->length, sizeof(struct entry), by_name);
-    return roster;
+        lineup->entries[i] = (struct entry){listed->pdata[i], i};
+    qsort(lineup->entries, lineup->length, sizeof(struct entry), by_name);
+    return lineup;
 }
 
-void roster_free(struct roster *roster)
+void lineup_free(struct lineup *lineup)
 {
-    g_free(roster);
+    g_free(lineup);
 }
 
-size_t roster_length(const struct roster *roster)
+size_t lineup_length(const struct lineup *lineup)
 {
-    return roster->length;
+    return lineup->length;
 }
 
-const struct managed_vm *roster_vm(struct roster *roster, size_t position)
+const struct managed_vm *lineup_vm(struct lineup *lineup, size_t position)
 {
-    struct entry *entry = &roster->entries[position];
-    GPtrArray *listed = roster->listed;
+    struct entry *entry = &lineup->entries[position];
+    GPtrArray *listed = lineup->listed;
     bool in_place = entry->index < listed->len && listed->pdata[entry->index] == entry->vm;
     if (entry->vm && !in_place && !g_ptr_array_find(listed, entry->vm, &entry->index))
         entry->vm = NULL;
