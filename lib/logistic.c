@@ -147,7 +147,7 @@ static void descend(struct regression_workspace *workspace, const struct rg_loss
     for (;; fit->n_iter++) {
         rg_design_predict(design, workspace->theta, workspace->prediction);
         fit->objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction);
-        fit->optimality = rg_measure_optimality(workspace, 0);
+        fit->optimality = rg_measure_optimality(workspace, loss);
         if (!(fit->optimality > params->tol) || fit->n_iter == params->max_iter)
             break;
         choose_step(&descent, params->solver);

@@ -6,9 +6,9 @@ if cc.get_id() == 'clang'
   vector_flags += '-Wno-pass-failed'
 endif
 regression_library = static_library('aerostat-regression',
-  'barrier.c', 'bayesian_ridge.c', 'design.c', 'factor.c', 'feasible.c', 'knn.c', 'least_squares.c',
-  'logistic.c', 'naive_bayes.c', 'newton.c', 'polynomial.c', 'quadratic.c', 'ransac.c', 'recency.c',
-  'repulsion.c', 'sgd.c', 'solve.c', 'validate.c', 'workspace.c',
+  'barrier.c', 'bayesian_ridge.c', 'design.c', 'factor.c', 'feasible.c', 'hill.c', 'knn.c',
+  'least_squares.c', 'logistic.c', 'naive_bayes.c', 'newton.c', 'polynomial.c', 'quadratic.c',
+  'ransac.c', 'recency.c', 'repulsion.c', 'sgd.c', 'solve.c', 'validate.c', 'wall.c', 'workspace.c',
   c_args: [strict_warnings, vector_flags, '-DHAVE_INLINE'],
   include_directories: regression_include, dependencies: [gsl, libm], install: true)
 regression = declare_dependency(link_with: regression_library,

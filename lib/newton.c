@@ -27,17 +27,20 @@ double rg_objective(struct regression_workspace *workspace, const struct rg_loss
            rg_penalty(workspace, theta);
 }
 
-double rg_measure_optimality(struct regression_workspace *workspace, double scale)
+double rg_measure_optimality(struct regression_workspace *workspace, const struct rg_loss *loss)
 {
     const struct rg_design *design = &workspace->design;
     rg_design_correlate(design, workspace->slope, workspace->gradient);
-    for (size_t j = 0; j < design->terms; j++)
+    for (size_t j = 0; j < design->terms; j++) {
         workspace->gradient[j] += workspace->l2[j] * workspace->theta[j];
+        if (loss->intercept_only) /* Whatever holds a coefficient balances its L1 pull too. */
+            workspace->gradient[j] = -copysign(workspace->l1[j], workspace->theta[j]);
+    }
     double violation =
         rg_violation(workspace, design->columns, workspace->gradient, workspace->theta);
     return violation == 0
                ? 0
-               : violation / larger(scale, absolute_sum(design->all_rows, workspace->slope));
+               : violation / larger(loss->scale, absolute_sum(design->all_rows, workspace->slope));
 }
 
 static void load_hessian(struct regression_workspace *workspace)
@@ -47,12 +50,14 @@ static void load_hessian(struct regression_workspace *workspace)
     rg_add_l2_curvature(workspace, design->columns);
 }
 
-/* Takes the coefficients that L1 holds at 0 out of this step: their curvature does not matter. */
-static void freeze_zeros(struct regression_workspace *workspace)
+/* Takes the coefficients that are held, by L1 at 0 or by the loss, out of this step: their
+ * curvature does not matter. */
+static void freeze_held(struct regression_workspace *workspace, const struct rg_loss *loss)
 {
     size_t size = workspace->design.columns;
-    for (size_t j = 0; j < size; j++)
-        if (workspace->theta[j] == 0 && fabs(workspace->gradient[j]) < workspace->l1[j])
+    for (size_t j = 0; j < workspace->design.terms; j++)
+        if (loss->intercept_only ||
+            (workspace->theta[j] == 0 && fabs(workspace->gradient[j]) < workspace->l1[j]))
             for (size_t k = 0; k < size; k++)
                 workspace->hessian[j * size + k] = workspace->hessian[k * size + j] = 0;
 }
@@ -68,12 +73,13 @@ static void load_convex_hessian(struct regression_workspace *workspace, const st
     load_hessian(workspace);
     if (!loss->may_be_concave)
         return;
-    freeze_zeros(workspace);
+    freeze_held(workspace, loss);
     if (factorise_hessian(workspace))
         return;
     for (size_t i = 0; i < design->all_rows; i++)
         workspace->curvature[i] = larger(workspace->curvature[i], design->weights[i]);
     load_hessian(workspace);
+    freeze_held(workspace, loss);
 }
 
 /* Sets `step` and `change`, and returns the first-order decrease that a full step promises. */
@@ -157,7 +163,7 @@ void rg_newton(struct regression_workspace *workspace, const struct rg_loss *los
                const struct regression_params *params, struct regression_fit *fit)
 {
     double objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction);
-    double optimality = rg_measure_optimality(workspace, loss->scale), best = optimality;
+    double optimality = rg_measure_optimality(workspace, loss), best = optimality;
     int idle_steps = 0;
     while (optimality > OVERSHOOT * params->tol && fit->n_iter < params->max_iter &&
            idle_steps < MAX_IDLE_STEPS) {
@@ -170,7 +176,7 @@ void rg_newton(struct regression_workspace *workspace, const struct rg_loss *los
         fit->n_iter++;
 
         double previous = optimality;
-        optimality = rg_measure_optimality(workspace, loss->scale);
+        optimality = rg_measure_optimality(workspace, loss);
         idle_steps = optimality < 0.99 * best || next < objective - rounding ? 0 : idle_steps + 1;
         best = smaller(optimality, best);
         objective = next;

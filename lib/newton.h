@@ -19,6 +19,8 @@ struct rg_loss {
     /* Where the loss curves downwards, steps take each row's weight as its least curvature. */
     bool may_be_concave;
 
+    bool intercept_only; /* holds the other coefficients where they are */
+
     /* Optimality is relative to this, or to the sum of the slopes' sizes if that is larger. */
     double scale;
 };
@@ -34,4 +36,4 @@ double rg_objective(struct regression_workspace *workspace, const struct rg_loss
                     const double *theta, const double *prediction);
 
 /* Sets `gradient` from `slope` and the L2 penalty, and returns the optimality of `theta`. */
-double rg_measure_optimality(struct regression_workspace *workspace, double scale);
+double rg_measure_optimality(struct regression_workspace *workspace, const struct rg_loss *loss);

@@ -1,4 +1,4 @@
-/* The smooth part of the barrier objective, as a loss for Newton's method. */
+/* The smooth part of the barrier objective, as a loss for Newton's method, and its solvers. */
 #pragma once
 
 #include "newton.h"
@@ -43,3 +43,11 @@ double rg_clearance(const struct rg_design *design, const double *side, const do
  * `resolution`, and if it can by `margin`. Returns false if there is no such fit. Clears the
  * workspace's penalties. */
 bool rg_find_feasible(struct regression_workspace *workspace, double margin, double resolution);
+
+/* These two go on from the fit without repulsion, under a soft kernel and under a barrier. */
+void rg_leave_hill(struct regression_workspace *workspace, const struct rg_repulsion *repulsion,
+                   const struct regression_params *params, struct regression_fit *fit);
+enum regression_status rg_clear_wall(struct regression_workspace *workspace,
+                                     struct rg_repulsion *exact,
+                                     const struct regression_params *params,
+                                     struct regression_fit *fit);

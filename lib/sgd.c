@@ -39,7 +39,7 @@ static double measure_optimality(struct regression_workspace *workspace)
     rg_design_predict(design, workspace->theta, workspace->prediction);
     for (size_t i = 0; i < design->all_rows; i++)
         workspace->slope[i] = design->weights[i] * (workspace->prediction[i] - design->y[i]);
-    return rg_measure_optimality(workspace, design->y_scale);
+    return rg_measure_optimality(workspace, &(struct rg_loss){.scale = design->y_scale});
 }
 
 enum regression_status rg_fit_sgd(struct regression_workspace *workspace,

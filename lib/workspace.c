@@ -34,10 +34,9 @@ static void allocate_arrays(struct regression_workspace *w)
     size_t queries = w->capacity.queries, all_rows = w->capacity.rows + queries;
 
     double **by_column[] = {
-        &w->design.centre, &w->design.scale, &w->factor.unit, &w->factor.scratch,
-        &w->origin,        &w->theta,        &w->l1,          &w->l2,
-        &w->gradient,      &w->step,         &w->trial_theta, &w->column_scratch,
-        &w->coef};
+        &w->design.centre, &w->design.scale, &w->factor.unit, &w->factor.scratch, &w->origin,
+        &w->theta,         &w->l1,           &w->l2,          &w->gradient,       &w->step,
+        &w->trial_theta,   &w->start_theta,  &w->kept_theta,  &w->column_scratch, &w->coef};
     for (size_t i = 0; i < sizeof by_column / sizeof *by_column; i++)
         *by_column[i] = doubles(w, columns, 1);
     double **by_row[] = {&w->design.weights, &w->design.y, &w->prediction,       &w->slope,

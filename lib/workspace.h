@@ -24,6 +24,8 @@ struct regression_workspace {
     double *gradient;
     double *step;
     double *trial_theta;
+    double *start_theta;
+    double *kept_theta;
     double *column_scratch;
     bool *chosen;
 

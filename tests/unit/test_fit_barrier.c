@@ -273,6 +273,31 @@ START_TEST(data_on_the_point_moves_off_it)
 }
 END_TEST
 
+START_TEST(a_strong_hill_ends_below_the_minimum_of_the_intercept_alone)
+{
+    for (uint32_t seed = 0; seed < 100; seed++) {
+        struct sample sample;
+        draw_sample(&sample, seed, 15, 3);
+        struct regression_params params = floor_at(1, 1);
+        params.kernel = seed % 2;
+        params.alpha = 6;
+        struct answer answer = solve(&sample.data, params);
+        assert_local_minimum(&sample.data, &params, &answer);
+
+        for (int direction = -1; direction <= 1; direction += 2) {
+            struct answer line = solve(&sample.data, regression_defaults(REGRESSION_OLS));
+            double reached = INFINITY, next = objective(&sample.data, &params, &line);
+            while (next < reached) {
+                reached = next;
+                line.fit.intercept += direction * 0.001;
+                next = objective(&sample.data, &params, &line);
+            }
+            ck_assert_double_le(answer.fit.objective, reached);
+        }
+    }
+}
+END_TEST
+
 START_TEST(every_window_length_forecasts_above_the_floor)
 {
     double ticks[SAMPLE_ROWS + 1], used_mib[SAMPLE_ROWS], weights[SAMPLE_ROWS];
@@ -318,6 +343,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, without_an_intercept_there_may_be_no_feasible_fit);
     tcase_add_test(tests, a_row_without_weight_may_cross);
     tcase_add_loop_test(tests, data_on_the_point_moves_off_it, 0, 4);
+    tcase_add_test(tests, a_strong_hill_ends_below_the_minimum_of_the_intercept_alone);
     tcase_add_loop_test(tests, every_window_length_forecasts_above_the_floor, 0, 4);
     tcase_add_test(tests, a_search_cut_short_says_so_and_stays_clear);
 }

@@ -40,7 +40,7 @@ static struct point evaluate(struct regression_workspace *workspace, const struc
     rg_design_predict(&workspace->design, workspace->theta, workspace->prediction);
     struct point point = {
         .objective = rg_objective(workspace, loss, workspace->theta, workspace->prediction)};
-    rg_measure_optimality(workspace, 1);
+    rg_measure_optimality(workspace, loss);
     rg_design_gram(&workspace->design, workspace->curvature, COLUMNS, workspace->hessian);
     rg_add_l2_curvature(workspace, COLUMNS);
     memcpy(point.gradient, workspace->gradient, sizeof point.gradient);
