@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define UTF8_BOM "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
     const struct ini_visitor *visitor;
@@ -33,7 +34,22 @@ bool fits_in_file(const char *text)
         if (g_ascii_iscntrl(*at) || (*at == ' ' && (at == text || !at[1])))
             return false;
     }
-    return !text[comment_offset(text)];
+    return !text[comment_offset(text)] && !strstr(text, NO_BREAK_SPACE);
+}
+
+/* Text pasted from a web page has them, and they cannot be seen. */
+static void replace_no_break_spaces(char *text)
+{
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (in[0] == NO_BREAK_SPACE[0] && in[1] == NO_BREAK_SPACE[1]) {
+            *out++ = ' ';
+            in++;
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
 }
 
 /* The next line, without its comment and without the indentation that makes inih join it to the
@@ -48,6 +64,7 @@ static char *take_line(struct reader *reader)
 
     if (g_str_has_prefix(line, UTF8_BOM))
         line += strlen(UTF8_BOM);
+    replace_no_break_spaces(line);
     line[comment_offset(line)] = '\0';
     return g_strstrip(line);
 }

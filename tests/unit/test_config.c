@@ -116,6 +116,7 @@ static const char *const same_floor[] = {
     "[defaults]\nfloor = 1572864kb\n",
     "[defaults]\nfloor = 9.375%\n",
     "[defaults]\nfloor = '1.5G'\n",
+    "[defaults]\nfloor\xc2\xa0=\xc2\xa0 1.5G\n",
     "[DEFAULTS]\nFloor = 1.5g\n",
     "\xef\xbb\xbf[defaults]\r\n\r\nfloor = 1.5G\r\n",
     "[defaults]\rfloor = 1.5G\r",
