@@ -4,7 +4,7 @@ if not scdoc.found()
   subdir_done()
 endif
 
-foreach page : ['aerostat.conf.5']
+foreach page : ['aerostat.1', 'aerostat.conf.5', 'aerostatd.8']
   custom_target(page, input: 'man' / page + '.scd', output: page, command: scdoc,
     feed: true, capture: true,
     install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])

@@ -5,3 +5,4 @@ configure_file(input: 'aerostat.service.in', output: 'aerostat.service',
     'config': config_path == '/etc/aerostat/aerostat.conf' ? '' : ' --config ' + config_path,
   },
   install_dir: 'lib/systemd/system')
+install_data('aerostat.catalog', install_dir: 'lib/systemd/catalog')

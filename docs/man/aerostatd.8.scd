@@ -1,0 +1,140 @@
+aerostatd(8)
+
+# NAME
+
+aerostatd - size virtual machines' memory through their balloons
+
+# SYNOPSIS
+
+*aerostatd* [*--config* _FILE_] [*--set*=_KEY_=_VALUE_]... [*--check*] [*--dry-run*]
+
+*systemctl enable --now aerostat*
+
+# DESCRIPTION
+
+*aerostatd* gives each QEMU guest the memory that it needs, and hands the rest
+back to the host. It finds VMs through libvirt, Proxmox VE and plain QMP sockets.
+A guest needs a virtio balloon device and its driver, but no agent.
+
+A guest grows as soon as it needs to, and shrinks slowly, between its floor and
+its ceiling. By default, a guest that uses deflate-on-oom is always kept
+right-sized, and any other is shrunk only when the host is short of memory. A
+guest in distress is given memory, and one that reboots gets all of it back.
+
+It leaves a VM alone, and says why, if it has no balloon driver or statistics, is
+paused or migrating, or has a passthrough device, hugepages or locked memory.
+
+It stays in the foreground, and logs to the journal, or to standard error
+outside systemd.
+
+# OPTIONS
+
+*-c*, *--config* _FILE_
+	Read _FILE_ and _FILE.d/\*.conf_ instead of the files in _/etc/aerostat_.
+	_/dev/null_ means the defaults. See *aerostat.conf*(5).
+
+*--set* _KEY_=_VALUE_
+	Set a key of *[daemon]* or *[defaults]*, over the files. It may be repeated.
+
+*--check*
+	Check the configuration, print the settings in force, and exit. Nothing else
+	is touched.
+
+*--dry-run*
+	Decide and log, but move no balloon and write no state.
+
+*--give-back*
+	Return the memory that a crashed daemon took, and exit. If nothing is owed,
+	it exits at once. The service runs this after every stop.
+
+*--survey*
+	Look at each VM once, move no balloon, print the status as JSON, and exit.
+	*aerostat doctor* uses this when the daemon is stopped.
+
+*-h*, *--help*
+	Print the options, and each setting with its default.
+
+*--version*
+	Print the version.
+
+# SIGNALS
+
+*SIGHUP*
+	Reload the configuration. If it is bad, the old one stays in force. A change
+	of *qmp*, *libvirt*, *proxmox*, *state_dir* or *dry_run* first gives every
+	guest its memory back.
+
+*SIGTERM*, *SIGINT*
+	Return each guest to its configured size, as far as the host or the budget
+	allows, and exit.
+
+# THE JOURNAL
+
+A run of resizes is one entry, and a steady VM logs nothing. *journalctl -x*
+explains each message. Entries have these fields, where they apply:
+
+*MESSAGE_ID*
+	The kind of message.
+
+*VM*
+	The VM's name.
+
+*OLD_BYTES*, *NEW_BYTES*, *NEED_BYTES*
+	A resize, and the guest's need at the time.
+
+*REASON*
+	One word for the rule behind a resize, or for the VM's state.
+
+One VM's history, and then all trouble with its explanations:
+
+	journalctl -u aerostat VM=web1++
+journalctl -u aerostat -x -p warning
+
+# THE SERVICE
+
+Installing the package resizes nothing: enable *aerostat.service* to begin.
+*systemctl reload aerostat* fails if the files are bad. systemd restarts the
+daemon if it crashes or stops completing ticks, and gives memory back in between.
+On shutdown it stops before *libvirt-guests* and *pve-guests* do.
+
+# SANDBOX
+
+The service runs as root, with *CAP_DAC_OVERRIDE* as its only capability. It can
+write only in _/var/lib/aerostat_ and _/run/aerostat_, and only loopback and
+private addresses can reach *metrics_listen*. To widen either, run *systemctl
+edit aerostat*, add lines like these, and restart it:
+
+```
+[Service]
+ReadWritePaths=/srv/recordings
+IPAddressAllow=203.0.113.7
+```
+
+# FILES
+
+_/etc/aerostat/aerostat.conf_, _/etc/aerostat/aerostat.conf.d/\*.conf_
+	The configuration.
+
+_/run/aerostat/control_
+	The socket for *aerostat*(1).
+
+_/var/lib/aerostat/state.json_
+	What was learned about each VM, pauses, and which guests are owed memory. It
+	holds up to 8192 VMs, and drops one that has not been seen for 30 days. A
+	file that is damaged, unreadable, over 64 MiB or from a newer version is
+	renamed, as in _state.json.damaged-XXXXXX_, and never overwritten.
+
+# EXIT STATUS
+
+*0*
+	A clean stop, or a good configuration with *--check*.
+
+*1*
+	The configuration is bad, or the daemon could not start.
+
+*2*
+	Wrong usage.
+
+# SEE ALSO
+
+*aerostat*(1), *aerostat.conf*(5), and the guides in _/usr/share/doc/aerostat_.
