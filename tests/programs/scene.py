@@ -1,0 +1,13 @@
+"""The usual scene of a test: a quick daemon that manages the scripted QEMUs in one folder."""
+from programs.daemon_process import Daemon
+from programs.waiting import wait_for
+
+
+def managing(aerostatd, folder, **settings):
+    quick = {"qmp": f"{folder}/*.qmp", "warmup": "0s", "interval": "50ms", "floor": "600M",
+             "reclaim": "always", "budget": "1T"}
+    return Daemon(aerostatd, **quick | settings)
+
+
+def wait_until_shrunk(vm):
+    wait_for(lambda: vm.size_mib() <= 1000, "the guest to be shrunk", 60)
