@@ -3,34 +3,46 @@
 #include "trace/input.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_one_of(const char *path, const char *const *inputs)
+/* NULL unless it is a regular file. "-" is standard input. */
+static char *file_identity(const char *path)
 {
-    struct stat output;
-    if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
-        return false;
-    for (; *inputs; inputs++) {
-        struct stat input;
-        int found = strcmp(*inputs, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*inputs, &input);
-        if (found == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return true;
-    }
-    return false;
+    struct stat status;
+    int found = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status);
+    if (found < 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
-FILE *output_open(const char *path, const char *const *inputs, GError **error)
+GHashTable *protected_files_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+void protect_file(GHashTable *protected_files, const char *path)
+{
+    char *identity = file_identity(path);
+    if (identity)
+        g_hash_table_add(protected_files, identity);
+}
+
+FILE *output_open(const char *path, GHashTable *protected_files, GError **error)
 {
     if (strcmp(path, "-") == 0)
         return stdout;
-    if (is_one_of(path, inputs)) {
+    g_autofree char *identity = file_identity(path);
+    if (identity && g_hash_table_contains(protected_files, identity)) {
         input_fail(error, "will not overwrite %s, which this command also uses", path);
         return NULL;
     }
     FILE *out = fopen(path, "we");
-    if (!out)
+    if (out)
+        protect_file(protected_files, path);
+    else
         input_fail(error, "cannot create %s: %s", path, g_strerror(errno));
     return out;
 }

@@ -95,6 +95,8 @@ static bool read_rows(const struct csv_reader *reader, GError **error)
         if (wanted && read_row(reader, &row, &fault))
             reading_add(reading, row, &fault);
     }
+    for (size_t i = 0; i < reader->table->summary_rows; i++)
+        reading_note(reading, ODDITY_SUMMARY_ROW, reading->trace.last.time_s);
     if (fault)
         g_propagate_error(error, fault);
     return !fault;

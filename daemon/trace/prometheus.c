@@ -38,8 +38,8 @@ static bool parse_sample(const json_t *pair, struct trace_row *ret_sample)
         number.value = NAN;
     else if (text ? !number_parse(text, '.', &number) || *number.unit : !json_is_number(value))
         return false;
-    *ret_sample =
-        (struct trace_row){timestamp_from_count(json_number_value(time)), number.value, 0};
+    *ret_sample = (struct trace_row){
+        timestamp_from_count(json_number_value(time), TIME_UNIT_BY_SIZE), number.value, 0};
     return json_is_number(time);
 }
 
@@ -88,7 +88,7 @@ static bool add_samples(struct reading *reading, const struct series *series, GE
     const struct trace_options *options = reading->options;
     const char *metric = label(series, "__name__") ? label(series, "__name__") : "";
     double unit =
-        options->unit_bytes ? options->unit_bytes : unit_bytes_in_name(metric, options->si);
+        options->unit_bytes != 0 ? options->unit_bytes : unit_bytes_in_name(metric, options->si);
     if (unit == UNIT_PERCENT)
         unit = options->maximum_bytes / 100;
     else if (unit == 0)

@@ -13,8 +13,8 @@ struct reading {
 };
 
 bool csv_read(struct reading *reading, GError **error);
-bool sadf_detect(const struct input *input);
-bool sadf_read(struct reading *reading, GError **error);
+char sadf_detect(const struct input *input); /* its separator, or 0 */
+bool sadf_read(struct reading *reading, char separator, GError **error);
 bool prometheus_detect(const struct input *input);
 bool prometheus_read(struct reading *reading, GError **error);
 

@@ -7,18 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-#define HEADER_START "# hostname;interval;timestamp;"
-#define HEADER_REACH_BYTES 4096 /* restart marks and comments may come first */
+#define SEPARATORS ";,\t"    /* the last two once it has been through a spreadsheet */
+#define HEADER_REACH_ROWS 20 /* restart marks and comments may come first */
 #define PERCENT_ROUNDING 0.005
 #define STEADY_TOTAL_SHARE 0.01 /* a smaller change is rounding, not hotplug */
 
-enum {
-    HOST_CELL,
-    INTERVAL_CELL,
-    TIME_CELL,
-};
-
 enum field {
+    HOST,
+    INTERVAL,
+    TIME,
     FREE,
     USED,
     USED_PERCENT,
@@ -30,7 +27,8 @@ enum field {
 };
 
 static const char *const field_names[FIELD_COUNT] = {
-    "kbmemfree", "kbmemused", "%memused", "kbbuffers", "kbcached", "kbavail", "kbslab"};
+    "hostname", "interval",  "timestamp", "kbmemfree", "kbmemused",
+    "%memused", "kbbuffers", "kbcached",  "kbavail",   "kbslab"};
 
 struct sadf_reader {
     struct reading *reading;
@@ -41,20 +39,46 @@ struct sadf_reader {
     double total_kib;
 };
 
-bool sadf_detect(const struct input *input)
+static size_t find_field(const struct records *header, enum field field)
 {
-    size_t length = MIN((size_t)(input->end - input->at), HEADER_REACH_BYTES);
-    return memmem(input->at, length, HEADER_START, strlen(HEADER_START)) != NULL;
+    for (size_t i = 0; i < header->cell_count; i++) {
+        const char *name = records_cell(header, i);
+        if (g_ascii_strcasecmp(name + strspn(name, "# "), field_names[field]) == 0)
+            return i;
+    }
+    return NO_COLUMN;
+}
+
+static bool is_header(const struct records *row)
+{
+    return find_field(row, HOST) != NO_COLUMN && find_field(row, INTERVAL) != NO_COLUMN &&
+           find_field(row, TIME) != NO_COLUMN;
+}
+
+char sadf_detect(const struct input *input)
+{
+    for (const char *separator = SEPARATORS; *separator; separator++) {
+        struct input preview = input_preview(input);
+        g_auto(Records) row;
+        records_init(&row, &preview, *separator);
+        for (int count = 0; count < HEADER_REACH_ROWS && records_next(&row, NULL); count++)
+            if (is_header(&row) &&
+                (*records_cell(&row, 0) == '#' || find_field(&row, USED) != NO_COLUMN))
+                return *separator;
+    }
+    return '\0';
+}
+
+static const char *field_text(const struct sadf_reader *reader, enum field field)
+{
+    return records_cell(&reader->row, reader->columns[field]);
 }
 
 static void read_header(struct sadf_reader *reader)
 {
     reader->width = reader->row.cell_count;
-    for (size_t field = 0; field < FIELD_COUNT; field++) {
-        reader->columns[field] = NO_COLUMN;
-        for (size_t i = 0; i < reader->row.cell_count; i++)
-            if (g_ascii_strcasecmp(records_cell(&reader->row, i), field_names[field]) == 0)
-                reader->columns[field] = i;
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        reader->columns[field] = find_field(&reader->row, field);
         if (field < AVAILABLE && reader->columns[field] == NO_COLUMN)
             reader->width = 0;
     }
@@ -85,14 +109,23 @@ static void update_total(struct sadf_reader *reader, const double *values)
     reader->total_kib = isfinite(high) ? round(used / percent) : sums[0];
 }
 
+/* The mark follows the locale. Only the percentage has decimals; elsewhere it groups thousands. */
+static bool parse_field(enum field field, const char *text, struct number *ret_number)
+{
+    bool has_comma = strchr(text, ',') != NULL;
+    if (field == USED_PERCENT)
+        return number_parse(text, has_comma ? ',' : '.', ret_number) &&
+               (!*ret_number->unit || *ret_number->unit == '%');
+    return number_parse(text, has_comma ? '.' : ',', ret_number) && !*ret_number->unit;
+}
+
 static bool read_values(const struct sadf_reader *reader, double *ret_values, GError **error)
 {
-    for (size_t field = 0; field < FIELD_COUNT; field++) {
-        const char *text = records_cell(&reader->row, reader->columns[field]);
+    for (enum field field = FREE; field < FIELD_COUNT; field++) {
+        const char *text = field_text(reader, field);
         struct number number = {0, ""};
         if (reader->columns[field] != NO_COLUMN &&
-            (!number_parse(text, strchr(text, ',') ? ',' : '.', &number) || *number.unit ||
-             reading_check_use(number.value * (double)KIB)))
+            (!parse_field(field, text, &number) || reading_check_use(number.value * (double)KIB)))
             return input_fail(error, "line %zu: \"%.60s\" is no value for %s", reader->row.line,
                               text, field_names[field]);
         ret_values[field] = number.value;
@@ -104,11 +137,11 @@ static bool read_values(const struct sadf_reader *reader, double *ret_values, GE
 
 static bool read_time(const struct sadf_reader *reader, double *ret_time_s, GError **error)
 {
-    const char *text = records_cell(&reader->row, TIME_CELL);
+    const char *text = field_text(reader, TIME);
     enum date_order order = reader->reading->options->style.date_order;
     struct number number;
     if (number_parse(text, '.', &number)) {
-        *ret_time_s = timestamp_from_count(number.value);
+        *ret_time_s = timestamp_from_count(number.value, TIME_UNIT_BY_SIZE);
         return true;
     }
     return timestamp_parse(text, &order, ret_time_s) == TIMESTAMP_DATE ||
@@ -127,7 +160,7 @@ static bool read_row(struct sadf_reader *reader, GError **error)
         return input_fail(error, "line %zu has %zu cells, but its header has %zu", cells->line,
                           cells->cell_count, reader->width);
     bool wanted;
-    if (!reading_select(reading, records_cell(cells, HOST_CELL), &wanted, error))
+    if (!reading_select(reading, field_text(reader, HOST), &wanted, error))
         return false;
     if (!wanted)
         return true;
@@ -147,17 +180,16 @@ static bool read_row(struct sadf_reader *reader, GError **error)
     return reading_add(reading, row, error);
 }
 
-bool sadf_read(struct reading *reading, GError **error)
+bool sadf_read(struct reading *reading, char separator, GError **error)
 {
     struct sadf_reader reader = {.reading = reading};
-    records_init(&reader.row, reading->input, ';');
+    records_init(&reader.row, reading->input, separator);
     GError *fault = NULL;
     while (!fault && records_next(&reader.row, &fault)) {
-        const char *first = records_cell(&reader.row, HOST_CELL);
-        bool is_mark = strcmp(records_cell(&reader.row, INTERVAL_CELL), "-1") == 0; /* a restart */
-        if (strcmp(first, "# hostname") == 0)
+        bool is_mark = strcmp(field_text(&reader, INTERVAL), "-1") == 0; /* a restart or comment */
+        if (is_header(&reader.row))
             read_header(&reader);
-        else if (reader.width > 0 && !is_mark && *first != '#')
+        else if (reader.width > 0 && !is_mark && *records_cell(&reader.row, 0) != '#')
             read_row(&reader, &fault);
     }
     records_clear(&reader.row);

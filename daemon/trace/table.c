@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define COLUMNS_LISTED 12
+#define MOST_SUMMARY_ROWS 4
 #define DAY_S 86400.0
 
 static void name_columns(struct table *table)
@@ -19,26 +20,49 @@ static void name_columns(struct table *table)
     }
 }
 
+static void add_units_to_names(struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *unit = records_cell(&table->row, i);
+        if (!*unit)
+            continue;
+        g_autofree char *name = table->names[i];
+        table->names[i] = strchr("([", *unit) ? g_strconcat(name, " ", unit, NULL)
+                                              : g_strconcat(name, " (", unit, ")", NULL);
+    }
+}
+
+static bool skip_to_line(struct table *table, size_t line, GError **error)
+{
+    while (table->row.line < line)
+        if (!records_next(&table->row, error))
+            return false;
+    return true;
+}
+
 struct table *table_open(struct input *input, const struct table_style *style, GError **error)
 {
     struct table_layout layout = table_layout_find(input);
     g_autoptr(Table) table = g_new(struct table, 1);
-    *table = (struct table){.style = *style,
-                            .separator = layout.separator,
-                            .has_header = layout.header_line > 0,
-                            .column_count = layout.width};
+    *table = (struct table){
+        .style = *style, .separator = layout.separator, .has_header = layout.header_line > 0};
     records_init(&table->row, input, layout.separator);
 
     GError *fault = NULL;
-    while (table->row.line < layout.header_line && records_next(&table->row, &fault))
-        table->column_count = table->row.cell_count;
-    if (!fault && table->column_count == 0 && !records_next(&table->row, &fault) && !fault)
-        input_fail(&fault, "is empty");
+    if (layout.width > 0 && skip_to_line(table, layout.header_line, &fault)) {
+        table->column_count = table->has_header ? table->row.cell_count : layout.width;
+        name_columns(table);
+        if (layout.units_line && skip_to_line(table, layout.units_line, &fault))
+            add_units_to_names(table);
+    } else if (!fault) {
+        records_next(&table->row, &fault); /* for the cause, if there is one */
+    }
+    if (!fault && !table->names)
+        input_fail(&fault, "is empty, or has no table near its start");
     if (fault) {
         g_propagate_error(error, fault);
         return NULL;
     }
-    name_columns(table);
     return g_steal_pointer(&table);
 }
 
@@ -56,12 +80,39 @@ static bool repeats_header(const struct table *table)
            strcmp(records_cell(&table->row, last), table->names[last]) == 0;
 }
 
+static bool opens_with_summary_word(const struct records *row)
+{
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "average", "mean"};
+    const char *first = records_cell(row, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(words) && g_ascii_isalpha(*first); i++)
+        if (g_ascii_strcasecmp(first, words[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A spreadsheet's totals close the table. A word that also opens a row of data is data. */
+static bool is_summary(struct table *table)
+{
+    if (table->summary_words_are_data || !opens_with_summary_word(&table->row))
+        return false;
+    struct input preview = input_preview(table->row.input);
+    g_auto(Records) ahead;
+    records_init(&ahead, &preview, table->separator);
+    for (size_t rows = 1; records_next(&ahead, NULL); rows++)
+        if (rows == MOST_SUMMARY_ROWS || !opens_with_summary_word(&ahead)) {
+            table->summary_words_are_data = true;
+            return false;
+        }
+    table->summary_rows++;
+    return true;
+}
+
 bool table_next(struct table *table, GError **error)
 {
     do {
         if (!records_next(&table->row, error))
             return false;
-    } while (table_row_is_comment(&table->row) || repeats_header(table));
+    } while (table_row_is_comment(&table->row) || repeats_header(table) || is_summary(table));
     return table->row.cell_count <= table->column_count ||
            input_fail(error, "line %zu has %zu cells, but the table has %zu columns",
                       table->row.line, table->row.cell_count, table->column_count);
@@ -200,7 +251,7 @@ static bool read_count(struct table *table, size_t column, double *ret_time_s, G
         return false;
     if (isnan(number.value) || (*number.unit && strcmp(number.unit, "s") != 0))
         return table_fail(table, column, "is not a time", error);
-    *ret_time_s = timestamp_from_count(number.value);
+    *ret_time_s = timestamp_from_count(number.value, table->style.time_unit);
     return true;
 }
 

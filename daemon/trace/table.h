@@ -13,6 +13,7 @@
 struct table_style {
     char decimal_mark;
     enum date_order date_order;
+    enum time_unit time_unit;
 };
 
 struct table {
@@ -20,9 +21,11 @@ struct table {
     char **names; /* without a header: "column 1" and so on */
     size_t column_count;
     bool has_header;
+    size_t summary_rows; /* skipped */
 
     struct table_style style;
     char separator;
+    bool summary_words_are_data;
     bool sought_decimal_mark; /* Each look ahead is made once. */
     bool sought_date_order;
     double day_s;       /* to add to a bare time of day */
@@ -35,7 +38,8 @@ void table_free(struct table *table);
 typedef struct table Table;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-/* Skips comments and repeats of the header. False at the end, and with `error` set on a fault. */
+/* Skips comments, repeats of the header and closing totals. False at the end, and with `error` set
+ * on a fault. */
 bool table_next(struct table *table, GError **error);
 
 /* By its name, in any letter case, or by its place from 1. */

@@ -11,7 +11,10 @@
 bool table_row_is_comment(const struct records *row)
 {
     const char *first = records_cell(row, 0);
-    return *first == '#' && !number_is_missing(first);
+    if (*first != '#')
+        return false;
+    bool is_spreadsheet_error = !strchr(first, ' ') && strpbrk(first, "!?"); /* as #DIV/0! */
+    return !is_spreadsheet_error && !number_is_missing(first);
 }
 
 static char declared_separator(struct input *input)
@@ -69,9 +72,18 @@ static bool is_value(const char *cell)
     return timestamp_is_valid(cell);
 }
 
+static bool is_unit(const char *cell)
+{
+    static const char *const others[] = {"s", "ms", "sec", "seconds", "UTC", NULL};
+    size_t length = strlen(cell);
+    bool bracketed = length > 2 && strchr("([", *cell) && strchr(")]", cell[length - 1]);
+    return bracketed || unit_bytes(cell, false) != 0 || g_strv_contains(others, cell);
+}
+
 struct row_contents {
     size_t names;
     size_t values;
+    size_t units; /* among the names */
 };
 
 static struct row_contents row_contents(const struct records *row)
@@ -83,33 +95,40 @@ static struct row_contents row_contents(const struct records *row)
             contents.values++;
         else if (*cell)
             contents.names++;
+        contents.units += is_unit(cell);
     }
     return contents;
 }
 
-/* The header is the fullest row of names above the data; of equals, the one nearest to it. */
-static size_t find_header_line(const struct input *input, const struct table_layout *layout)
+/* The header is the fullest row of names above the data; of equals in a narrow table, where a title
+ * can be as full, the one nearest to the data. */
+static void find_header(const struct input *input, struct table_layout *layout)
 {
     struct input preview = input_preview(input);
     g_auto(Records) row;
     records_init(&row, &preview, layout->separator);
-    size_t line = 0;
     size_t most_names = 0;
     for (size_t count = 0; count < ROWS_EXAMINED && records_next(&row, NULL); count++) {
-        if (table_row_is_comment(&row) && (line || row.width != layout->width))
+        if (table_row_is_comment(&row) && (layout->header_line || row.width != layout->width))
             continue;
         struct row_contents contents = row_contents(&row);
         /* A title such as "Exported,2027-01-02" holds a value too, but opens with a word. */
         bool is_data = contents.values > 1 || is_value(records_cell(&row, 0)) ||
-                       (contents.values > 0 && most_names >= layout->width);
-        if (is_data && (line || contents.values + contents.names >= layout->width))
+                       (contents.values > 0 && most_names + 1 >= layout->width && most_names > 1);
+        if (is_data && (layout->header_line || contents.values + contents.names >= layout->width))
             break;
-        if (contents.values == 0 && contents.names >= most_names) {
-            line = row.line;
+        if (contents.values > 0)
+            continue;
+        bool header_is_full = most_names >= layout->width;
+        if (header_is_full && (contents.units == contents.names || !*records_cell(&row, 0))) {
+            layout->units_line = row.line;
+        } else if (contents.names > most_names ||
+                   (contents.names == most_names && (!header_is_full || layout->width <= 2))) {
+            layout->header_line = row.line;
+            layout->units_line = 0;
             most_names = contents.names;
         }
     }
-    return line;
 }
 
 struct table_layout table_layout_find(struct input *input)
@@ -119,6 +138,6 @@ struct table_layout table_layout_find(struct input *input)
         layout.separator = likeliest_separator(input);
     size_t rows;
     layout.width = usual_width(input, layout.separator, &rows);
-    layout.header_line = find_header_line(input, &layout);
+    find_header(input, &layout);
     return layout;
 }

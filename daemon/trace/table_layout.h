@@ -7,6 +7,7 @@ struct table_layout {
     char separator;
     size_t width;
     size_t header_line; /* 0 if there is no header */
+    size_t units_line;  /* of a row such as "s,MiB,MiB" under the header; else 0 */
 };
 
 /* Consumes a spreadsheet's "sep=;" line, but for its line break. */

@@ -7,6 +7,7 @@
 
 /* As seconds this is the year 5138; as milliseconds, 1973. */
 #define LARGEST_COUNT_OF_SECONDS 1e11
+#define SPREADSHEET_DAY_OF_1970 25569
 #define EARLIEST_DATE_S 3e8 /* 1979 */
 
 static const char *const plain_dates[] = {
@@ -95,8 +96,12 @@ enum timestamp_kind timestamp_parse(const char *text, enum date_order *order, do
     return TIMESTAMP_DATE;
 }
 
-double timestamp_from_count(double count)
+double timestamp_from_count(double count, enum time_unit unit)
 {
+    if (unit == TIME_UNIT_MILLISECONDS)
+        count /= 1000;
+    else if (unit == TIME_UNIT_DAYS && fabs(count) < LARGEST_COUNT_OF_SECONDS)
+        count = round((count - SPREADSHEET_DAY_OF_1970) * 86400);
     while (fabs(count) >= LARGEST_COUNT_OF_SECONDS)
         count /= 1000;
     return count;

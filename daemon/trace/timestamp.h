@@ -9,6 +9,12 @@ enum date_order {
     DATE_MONTH_FIRST,
 };
 
+enum time_unit {
+    TIME_UNIT_BY_SIZE, /* seconds, or milli-, micro- or nanoseconds since 1970 */
+    TIME_UNIT_MILLISECONDS,
+    TIME_UNIT_DAYS, /* since 1899-12-30, as spreadsheets count */
+};
+
 enum timestamp_kind {
     TIMESTAMP_INVALID,
     TIMESTAMP_AMBIGUOUS, /* such as 01/02/2027, while the order is unknown */
@@ -19,8 +25,8 @@ enum timestamp_kind {
 /* A date, a time of day, or both. Sets an unknown `*order` when the text proves it. */
 enum timestamp_kind timestamp_parse(const char *text, enum date_order *order, double *ret_time_s);
 
-/* Seconds, from a count of seconds, milli-, micro- or nanoseconds since 1970. */
-double timestamp_from_count(double count);
+/* In seconds. */
+double timestamp_from_count(double count, enum time_unit unit);
 
 /* False for a time that more likely counts from the start of a trace than from 1970. */
 bool timestamp_is_date(double time_s);

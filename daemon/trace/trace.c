@@ -73,7 +73,7 @@ bool reading_add(struct reading *reading, struct trace_row row, GError **error)
     const struct input *input = reading->input;
     if (++trace->row_count % ROWS_PER_PROGRESS == 0 && reading->receiver->progress)
         reading->receiver->progress(reading->receiver->context,
-                                    input->file_bytes ? input->read_bytes / input->file_bytes : 0);
+                                    input->file_bytes > 0 ? input->read_bytes / input->file_bytes : 0);
     return true;
 }
 
@@ -182,13 +182,17 @@ static bool read_file(struct reading *reading, const char *path, GError **error)
         return true; /* cut off before its first row */
     if (prometheus_detect(input))
         return prometheus_read(reading, error);
-    return sadf_detect(input) ? sadf_read(reading, error) : csv_read(reading, error);
+    char separator = sadf_detect(input);
+    return separator ? sadf_read(reading, separator, error) : csv_read(reading, error);
 }
 
 bool trace_read(const char *const *paths, const struct trace_options *options,
                 const struct trace_receiver *receiver, GError **error)
 {
     struct reading reading = {.options = options, .receiver = receiver};
+    /* A running daemon may have deleted a recording's oldest files since they were listed. */
+    while (paths[1] && !g_file_test(*paths, G_FILE_TEST_EXISTS))
+        paths++;
     bool done = read_file(&reading, *paths, error);
     while (done && paths[1])
         done = read_file(&reading, *++paths, error);
@@ -198,7 +202,7 @@ bool trace_read(const char *const *paths, const struct trace_options *options,
     if (done && reading.finished_count == 0 && options->vm)
         done = input_fail(error, "has no rows for the VM \"%s\"", options->vm);
     else if (done && reading.finished_count == 0)
-        done = input_fail(error, "has no row with both a use and a maximum");
+        done = input_fail(error, "has no rows of data: none gives both a use and a maximum");
     if (!done) {
         g_autofree char *name = printable_text(*paths);
         g_prefix_error(error, "%s: ", name);

@@ -9,7 +9,9 @@ static bool show(const struct study *study, const struct fit_options *options, G
 {
     FILE *plot = NULL;
     if (options->plot_path) {
-        plot = output_open(options->plot_path, (const char *const *)options->paths, error);
+        g_autoptr(GHashTable) protected_files = protected_files_new();
+        protect_file(protected_files, options->paths[0]);
+        plot = output_open(options->plot_path, protected_files, error);
         if (!plot)
             return false;
         fit_report_plot(study, plot);

@@ -26,7 +26,8 @@ struct columns {
     struct column *at;
     size_t count;
     size_t row_count;
-    GArray *lines; /* of size_t: where each row is in the file */
+    size_t summary_rows; /* skipped */
+    GArray *lines;       /* of size_t: where each row is in the file */
     GStringChunk *strings;
 };
 

@@ -35,6 +35,8 @@ static void print_data(const struct study *study, const struct fit_options *opti
     if (study->incomplete_rows > 0)
         fprintf(out, "; %zu left out for a missing value, first on line %zu",
                 study->incomplete_rows, study->first_incomplete_line);
+    if (study->summary_rows > 0)
+        fprintf(out, "; %zu of totals left out", study->summary_rows);
     fputc('\n', out);
     if (roles->weights)
         fprintf(out, "  Weights   column %s\n", roles->weights->name);
@@ -54,6 +56,17 @@ static void print_data(const struct study *study, const struct fit_options *opti
         if (column->kind == COLUMN_DATES)
             fprintf(out, "  Origin    %s counts from %s\n", column->name, origin);
     }
+}
+
+static void print_classes(const struct study *study, FILE *out)
+{
+    g_autofree size_t *counts = g_new0(size_t, study->classes->len);
+    for (size_t row = 0; row < study->y->len; row++)
+        counts[(size_t)study_at(study->y, row)]++;
+    for (guint i = 0; i < MIN(study->classes->len, NAMES_LISTED); i++)
+        fprintf(out, "%s%s (%zu)", i ? ", " : "  Classes   ",
+                (const char *)study->classes->pdata[i], counts[i]);
+    fputs(study->classes->len > NAMES_LISTED ? ", ...\n" : "\n", out);
 }
 
 static void print_outcome(const struct study *study, FILE *out)
@@ -113,6 +126,8 @@ void fit_report_text(const struct study *study, const struct fit_options *option
     g_autofree char *headline = fit_headline(study);
     fprintf(out, "%s\n", headline);
     print_data(study, options, out);
+    if (study->classes)
+        print_classes(study, out);
     print_outcome(study, out);
     print_coefficients(study, out);
     if (study_query_count(study) > 0)
@@ -139,10 +154,10 @@ void fit_report_json(const struct study *study)
 {
     struct quality quality = answer_quality(study);
     g_autoptr(GPtrArray) terms = answer_term_names(study);
-    json_auto_t *report =
-        json_pack("{s:s, s:s, s:o, s:I, s:I}", "model", study->model, "target",
-                  study->roles->target->name, "terms", strings_json(terms), "rows",
-                  (json_int_t)study->y->len, "rows_left_out", (json_int_t)study->incomplete_rows);
+    json_auto_t *report = json_pack("{s:s, s:s, s:o, s:I, s:I}", "model", study->model, "target",
+                                    study->roles->target->name, "terms", strings_json(terms),
+                                    "rows", (json_int_t)study->y->len, "rows_left_out",
+                                    (json_int_t)(study->incomplete_rows + study->summary_rows));
     /* jansson leaves out a figure that is not finite. */
     if (study->classes) {
         json_object_set_new(report, "classes", strings_json(study->classes));

@@ -180,6 +180,7 @@ bool study_gather(struct study *study, const struct columns *columns, const stru
 {
     *study = (struct study){.roles = roles,
                             .params = options->params,
+                            .summary_rows = columns->summary_rows,
                             .weighted = roles->weights || options->recency,
                             .width = MAX(roles->features->len, 1),
                             .x = g_array_new(FALSE, FALSE, sizeof(double)),

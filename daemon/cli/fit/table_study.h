@@ -16,6 +16,7 @@ struct study {
     GArray *weights;
     GArray *queries;
     GPtrArray *classes; /* names; NULL for a regression */
+    size_t summary_rows;
     size_t incomplete_rows;
     size_t first_incomplete_line;
 

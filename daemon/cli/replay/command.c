@@ -12,7 +12,7 @@
 struct job {
     const struct replay_options *options;
     const struct config *config;
-    GPtrArray *files_in_use; /* inputs, and outputs so far; ended by NULL */
+    GHashTable *protected_files;
     GHashTable *stems_in_use;
     GPtrArray *results;
     struct progress progress;
@@ -42,9 +42,9 @@ static const char *claim_stem(struct job *job, const char *vm_name)
 {
     g_autofree char *plain = recording_stem(vm_name);
     char *stem = g_strdup(plain);
-    for (guint copy = 2; g_hash_table_contains(job->stems_in_use, stem); copy++) {
+    for (guint place = job->results->len + 1; g_hash_table_contains(job->stems_in_use, stem); place++) {
         g_free(stem);
-        stem = g_strdup_printf("%s-%u", plain, copy);
+        stem = g_strdup_printf("%s-%u", plain, place);
     }
     g_hash_table_add(job->stems_in_use, stem);
     return stem;
@@ -55,18 +55,17 @@ static bool open_output(struct job *job, const char *given, const char *stem, co
 {
     if (!given)
         return true;
-    char *path =
+    output->path =
         is_single_file(given) ? g_strdup(given) : g_strconcat(given, "/", stem, extension, NULL);
-    output->file = output_open(path, (const char *const *)job->files_in_use->pdata, error);
-    output->path = path;
-    g_ptr_array_add(job->files_in_use, path);
+    output->file = output_open(output->path, job->protected_files, error);
     return output->file != NULL;
 }
 
 /* Keeps an earlier error. */
 static bool close_output(struct output *output, bool done, GError **error)
 {
-    return (!output->file || output_close(output->file, output->path, done ? error : NULL)) && done;
+    g_autofree char *path = output->path;
+    return (!output->file || output_close(output->file, path, done ? error : NULL)) && done;
 }
 
 static bool replay_with_outputs(struct job *job, const struct replay_subject *subject,
@@ -118,15 +117,15 @@ static void show_reading(void *context, double share_read)
     progress_show(&((struct job *)context)->progress, "reading", share_read);
 }
 
-static GPtrArray *list_inputs(const struct replay_options *options, const GPtrArray *sources)
+static GHashTable *protect_inputs(const struct replay_options *options, const GPtrArray *sources)
 {
-    GPtrArray *inputs = g_ptr_array_new_null_terminated(1, g_free, TRUE);
+    GHashTable *inputs = protected_files_new();
     if (options->config_path)
-        g_ptr_array_add(inputs, g_strdup(options->config_path));
+        protect_file(inputs, options->config_path);
     for (guint i = 0; i < sources->len; i++) {
         const struct source *source = sources->pdata[i];
         for (guint j = 0; j < source->paths->len; j++)
-            g_ptr_array_add(inputs, g_strdup(source->paths->pdata[j]));
+            protect_file(inputs, source->paths->pdata[j]);
     }
     return inputs;
 }
@@ -135,12 +134,12 @@ static GPtrArray *list_inputs(const struct replay_options *options, const GPtrAr
 static int replay_all(const struct replay_options *options, const struct config *config,
                       const GPtrArray *sources)
 {
-    g_autoptr(GPtrArray) files = list_inputs(options, sources);
+    g_autoptr(GHashTable) files = protect_inputs(options, sources);
     g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(result_free);
     struct job job = {.options = options,
                       .config = config,
-                      .files_in_use = files,
+                      .protected_files = files,
                       .stems_in_use = stems,
                       .results = results};
     struct trace_receiver receiver = {take_trace, show_reading, &job};

@@ -20,6 +20,7 @@ static char *describe(const struct trace *trace, enum oddity oddity)
         [ODDITY_MAXIMUM_CHANGED] = {"change of the maximum", "changes of the maximum",
                                     "taken as memory hotplug"},
         [ODDITY_TORN_ROW] = {"incomplete last row", "incomplete last rows", "left out"},
+        [ODDITY_SUMMARY_ROW] = {"row of totals", "rows of totals", "left out"},
     };
     size_t count = trace->oddities[oddity].count;
     g_autofree char *moment = timestamp_text(trace->oddities[oddity].first_time_s);
@@ -27,7 +28,7 @@ static char *describe(const struct trace *trace, enum oddity oddity)
     g_string_printf(note, "%zu %s, %s%s %s", count,
                     count == 1 ? wordings[oddity].one : wordings[oddity].many,
                     count == 1 ? "" : "first ",
-                    oddity == ODDITY_GAP || oddity == ODDITY_TORN_ROW ? "after" : "at", moment);
+                    oddity == ODDITY_GAP || oddity >= ODDITY_TORN_ROW ? "after" : "at", moment);
     if (oddity == ODDITY_GAP)
         g_string_append_printf(note, " (up to %s)", duration_text(trace->longest_gap_s).text);
     bool kept = oddity == ODDITY_DISORDER && !trace->in_time_order;

@@ -7,7 +7,7 @@
 
 #define SUMMARY                                                                                   \
     "Runs the daemon's own controller over recorded memory use, one row a tick, and reports\n"    \
-    "the memory saved, the shortfalls and the resizes. FILE is a recording or its directory, a\n" \
+    "the memory saved, the shortfalls and the reunits. FILE is a recording or its directory, a\n" \
     "CSV (time,used_mib,max_mib, or an export), a Prometheus range query's JSON, or the output\n" \
     "of `sadf -d -- -r`. \"-\" is standard input."
 
@@ -18,14 +18,21 @@
     "  aerostat replay grafana.csv --used-column web1 --unit bytes --max 8G\n" \
     "  sadf -d -- -r ALL | aerostat replay -\n"
 
-struct size_options {
+struct unit_options {
+    char *time_unit;
     char *unit;
     char *maximum;
 };
 
-static bool read_sizes(const struct size_options *given, struct trace_options *trace,
+static bool read_units(const struct unit_options *given, struct trace_options *trace,
                        GError **error)
 {
+    if (g_strcmp0(given->time_unit, "ms") == 0)
+        trace->style.time_unit = TIME_UNIT_MILLISECONDS;
+    else if (g_strcmp0(given->time_unit, "days") == 0)
+        trace->style.time_unit = TIME_UNIT_DAYS;
+    else if (given->time_unit && strcmp(given->time_unit, "s") != 0)
+        return input_fail(error, "--time-unit takes s, ms or days");
     if (given->unit) {
         trace->unit_bytes = unit_bytes(given->unit, trace->si);
         if (trace->unit_bytes == 0)
@@ -60,7 +67,7 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
 {
     *options = (struct replay_options){0};
     struct trace_options *trace = &options->trace;
-    struct size_options sizes = {0};
+    struct unit_options units = {0};
     const GOptionEntry entries[] = {
         {"config", 'c', 0, OPTION_TEXT, &options->config_path,
          "Take settings from FILE, not the defaults", "FILE"},
@@ -83,9 +90,11 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
          "Or the column of memory available", "COLUMN"},
         {"max-column", 0, 0, OPTION_TEXT, &trace->maximum_column, "The column of the VM's size",
          "COLUMN"},
-        {"max", 0, 0, OPTION_TEXT, &sizes.maximum, "The VM's size, such as 8G", "SIZE"},
-        {"unit", 0, 0, OPTION_TEXT, &sizes.unit,
+        {"max", 0, 0, OPTION_TEXT, &units.maximum, "The VM's size, such as 8G", "SIZE"},
+        {"unit", 0, 0, OPTION_TEXT, &units.unit,
          "Of bare numbers: bytes, KiB, MiB, GiB, TiB or percent", "UNIT"},
+        {"time-unit", 0, 0, OPTION_TEXT, &units.time_unit,
+         "Of numeric times; days as a spreadsheet counts them", "s|ms|days"},
         {"si", 0, 0, G_OPTION_ARG_NONE, &trace->si,
          "Read the file's kB, MB and GB as powers of 1,000", NULL},
         {"vm", 0, 0, OPTION_TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
@@ -96,9 +105,10 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
     };
     const struct table_command command = {"aerostat replay", SUMMARY, EXAMPLES, entries};
     bool parsed = table_parse_command(&command, argv, &trace->style, error) &&
-                  read_sizes(&sizes, trace, error) && check(options, error);
-    g_free(sizes.unit);
-    g_free(sizes.maximum);
+                  read_units(&units, trace, error) && check(options, error);
+    g_free(units.time_unit);
+    g_free(units.unit);
+    g_free(units.maximum);
     return parsed;
 }
 

@@ -73,7 +73,8 @@ static struct score run_controller(const struct run *run, const struct replay_su
                 chart_add(run->chart, step, score.size_bytes, ran_short);
         }
         if (run->series)
-            write_series_row(run->series, step, score.size_bytes);
+            write_series_row(run->series, step,
+                             score.rows ? score.size_bytes : step->maximum_bytes);
     }
     driver_clear(&driver);
     score_finish(&score);

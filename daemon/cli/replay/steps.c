@@ -4,8 +4,7 @@
 
 void steps_start(struct steps *steps, const struct replay_subject *subject)
 {
-    steps->subject = subject;
-    steps->step = (struct step){0};
+    *steps = (struct steps){.subject = subject};
     spool_start(subject->trace->rows, &steps->cursor);
 }
 
@@ -17,15 +16,18 @@ const struct step *steps_next(struct steps *steps)
     struct step *step = &steps->step;
     step->time_s = row->time_s;
     step->has_value = !isnan(row->used_bytes);
-    step->maximum_changed = step->has_value && llround(row->maximum_bytes) != step->maximum_bytes;
-    if (step->has_value)
-        step->used_bytes = llround(row->used_bytes);
-    if (step->maximum_changed) {
-        step->maximum_bytes = llround(row->maximum_bytes);
+    int64_t maximum_bytes = llround(row->maximum_bytes);
+    if (maximum_bytes != step->maximum_bytes && (step->has_value || !steps->valued_maximum_bytes)) {
         struct config_subject vm = {.name = steps->subject->vm_name,
-                                    .configured_bytes = step->maximum_bytes,
-                                    .maximum_bytes = step->maximum_bytes};
+                                    .configured_bytes = maximum_bytes,
+                                    .maximum_bytes = maximum_bytes};
         step->policy = config_resolve(steps->subject->config, &vm, NULL).policy;
+        step->maximum_bytes = maximum_bytes;
+    }
+    if (step->has_value) {
+        step->used_bytes = llround(row->used_bytes);
+        step->maximum_changed = maximum_bytes != steps->valued_maximum_bytes;
+        steps->valued_maximum_bytes = maximum_bytes;
     }
     return step;
 }

@@ -12,10 +12,10 @@ struct replay_subject {
 
 struct step {
     double time_s;
-    bool has_value; /* If not, the rest is the last row's, or zero. */
-    bool maximum_changed;
+    bool has_value;       /* If not, the use is the last row's. */
+    bool maximum_changed; /* since the last row with a value */
     int64_t used_bytes;
-    int64_t maximum_bytes;
+    int64_t maximum_bytes; /* 0 until a row gives it */
     struct vm_policy policy;
 };
 
@@ -23,6 +23,7 @@ struct steps {
     const struct replay_subject *subject;
     struct spool_cursor cursor;
     struct step step;
+    int64_t valued_maximum_bytes; /* of the last row with a value */
 };
 
 void steps_start(struct steps *steps, const struct replay_subject *subject);
