@@ -73,7 +73,8 @@ bool reading_add(struct reading *reading, struct trace_row row, GError **error)
     const struct input *input = reading->input;
     if (++trace->row_count % ROWS_PER_PROGRESS == 0 && reading->receiver->progress)
         reading->receiver->progress(reading->receiver->context,
-                                    input->file_bytes > 0 ? input->read_bytes / input->file_bytes : 0);
+                                    input->file_bytes > 0 ? input->read_bytes / input->file_bytes
+                                                          : 0);
     return true;
 }
 

@@ -2,6 +2,7 @@
 """Times `aerostat replay` for each format and option, and `aerostat fit` on a table."""
 import os
 import random
+import re
 import subprocess
 import tempfile
 import time
@@ -68,13 +69,16 @@ CASES = [
 
 
 def measure(arguments, directory):
-    """CPU seconds and peak MiB. Under time(1), the peak leaves out this process's own memory."""
-    command = ["/usr/bin/time", "--format=%M", "--output=peak", AEROSTAT, *arguments]
-    process = subprocess.Popen(command, cwd=directory, stdout=subprocess.DEVNULL)
+    """CPU seconds and peak MiB. The peak is polled, as rusage's includes this script's own."""
+    process = subprocess.Popen([AEROSTAT, *arguments], cwd=directory, stdout=subprocess.DEVNULL)
+    peak_kib = 0
+    while found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+        peak_kib = int(found[1])
+        time.sleep(0.002)
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"aerostat {' '.join(arguments)} failed")
-    return usage.ru_utime + usage.ru_stime, int((directory / "peak").read_text()) / 1024
+    return usage.ru_utime + usage.ru_stime, peak_kib / 1024
 
 
 def main():
@@ -86,8 +90,8 @@ def main():
                 path = directory / f"{lines.__name__}-{count}"
                 if not path.exists():
                     path.write_text("".join(lines(count)))
-                cpu_s, peak_mib = measure([*arguments, path.name], directory)
-                print(f"{title:24}{count:8}{cpu_s * 1000:9.1f}{count / cpu_s:10.0f}{peak_mib:10.1f}")
+                cpu_s, mib = measure([*arguments, path.name], directory)
+                print(f"{title:24}{count:8}{cpu_s * 1000:9.1f}{count / cpu_s:10.0f}{mib:10.1f}")
 
 
 if __name__ == "__main__":

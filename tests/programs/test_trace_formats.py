@@ -74,13 +74,15 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("form", SAME_AS_CLEAN)
 def test_forms_of_the_same_trace(replay, form):
     found = replay.series(*SAME_AS_CLEAN[form])
-    assert (found["time"], found["used_mib"], found["max_mib"]) == (TIMES, [512, 1536.5], [4096] * 2)
+    assert found["time"] == TIMES
+    assert (found["used_mib"], found["max_mib"]) == ([512, 1536.5], [4096, 4096])
 
 
 @pytest.mark.parametrize("text", [
     f"{START_S}000", f"{START_S}000000000", "2027-01-14T10:00:00Z", "2027-01-14 10:00:00",
-    "2027-01-14T11:00:00.000+01:00", "2027-01-14 05:00:00 -0500", "2027/01/14 10:00", "14.01.2027 10:00",
-    "14/01/2027 10:00", "1/14/27 10:00 AM", "14 Jan 2027 10:00:00 UTC", '"Jan 14, 2027, 10:00 am"',
+    "2027-01-14T11:00:00.000+01:00", "2027-01-14 05:00:00 -0500", "2027/01/14 10:00",
+    "14.01.2027 10:00", "14/01/2027 10:00", "1/14/27 10:00 AM", "14 Jan 2027 10:00:00 UTC",
+    '"Jan 14, 2027, 10:00 am"',
 ])
 def test_spellings_of_a_time(replay, text):
     assert replay.series(f"{HEADER}{text},512,4096\n")["time"] == [START_S]

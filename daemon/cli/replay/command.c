@@ -42,7 +42,8 @@ static const char *claim_stem(struct job *job, const char *vm_name)
 {
     g_autofree char *plain = recording_stem(vm_name);
     char *stem = g_strdup(plain);
-    for (guint place = job->results->len + 1; g_hash_table_contains(job->stems_in_use, stem); place++) {
+    for (guint place = job->results->len + 1; g_hash_table_contains(job->stems_in_use, stem);
+         place++) {
         g_free(stem);
         stem = g_strdup_printf("%s-%u", plain, place);
     }
