@@ -1,0 +1,83 @@
+#include "hypervisor/backend.h"
+#include "hypervisor/qmp/monitor_state.h"
+
+#include <string.h>
+
+/* A sample holds a shared socket for about 20 ms. */
+#define SHARED_SAMPLE_GAP_S 0.2
+
+void note_event(struct monitor *monitor, enum vm_event event)
+{
+    if (monitor->appeared)
+        monitor->untold_events |= 1U << event;
+}
+
+void announce_events(struct monitor *monitor)
+{
+    unsigned events = monitor->untold_events;
+    monitor->untold_events = 0;
+    for (unsigned event = 0; events >> event; event++)
+        if (events >> event & 1)
+            monitor->listener->happened(&monitor->vm, (enum vm_event)event);
+}
+
+static bool update_name(struct monitor *monitor)
+{
+    const char *name = monitor->given_name ? monitor->given_name : monitor->machine.name;
+    if (name)
+        return vm_set_name(&monitor->vm, name);
+    if (monitor->appeared)
+        return false;
+    g_autofree char *stem = g_path_get_basename(monitor->path);
+    char *extension = strrchr(stem, '.');
+    if (extension && extension != stem)
+        *extension = '\0';
+    return vm_set_name(&monitor->vm, stem);
+}
+
+static struct vm_facts combined_facts(const struct monitor *monitor)
+{
+    struct vm_facts facts = machine_facts(&monitor->machine);
+    if (monitor->given_configured_bytes > 0)
+        facts.configured_bytes = min_bytes(monitor->given_configured_bytes, facts.maximum_bytes);
+    if (facts.obstacle == OBSTACLE_NONE)
+        facts.obstacle = monitor->given_obstacle;
+    facts.min_sample_gap_s = monitor->shared ? SHARED_SAMPLE_GAP_S : 0;
+    return facts;
+}
+
+/* Some events have no message of their own, and show only as a change. */
+static void infer_events(struct monitor *monitor, const struct vm_facts *facts)
+{
+    const struct vm_facts *old = &monitor->vm.facts;
+    bool arriving = monitor->machine.run_state == RUN_STATE_ARRIVING;
+    if (facts->maximum_bytes != old->maximum_bytes ||
+        facts->virtio_mem_bytes != old->virtio_mem_bytes)
+        note_event(monitor, EVENT_HOTPLUG);
+    if (monitor->was_arriving && !arriving)
+        note_event(monitor, EVENT_MIGRATED);
+    if (monitor->shared && old->driver == DRIVER_BOUND && facts->driver == DRIVER_ABSENT)
+        note_event(monitor, EVENT_RESET);
+    monitor->was_arriving = arriving;
+}
+
+void announce_facts(struct monitor *monitor)
+{
+    const struct hypervisor_listener *listener = monitor->listener;
+    struct vm_facts facts = combined_facts(monitor);
+    infer_events(monitor, &facts);
+    bool changed = monitor->settings_changed;
+    monitor->settings_changed = false;
+    changed |= vm_set_facts(&monitor->vm, &facts);
+    changed |= update_name(monitor);
+    if (!monitor->appeared) {
+        monitor->appeared = true;
+        monitor->tried = true;
+        monitor->vm.pid = monitor->given_pid ? monitor->given_pid : monitor->peer;
+        report_trouble(listener, monitor->path, &monitor->trouble, NULL);
+        listener->appeared(listener->context, &monitor->vm);
+    } else if (changed) {
+        listener->changed(&monitor->vm);
+    }
+    announce_events(monitor);
+}

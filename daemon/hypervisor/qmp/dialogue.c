@@ -1,0 +1,305 @@
+#include "host/clock.h"
+#include "hypervisor/backend.h"
+#include "hypervisor/qmp/figures.h"
+#include "hypervisor/qmp/monitor_state.h"
+
+#include <math.h>
+
+/* One reset sends two events. */
+#define RESET_ECHO_S 0.2
+#define LONGEST_PROBE_GAP_S 60.0
+
+static bool is_talking(const struct monitor *monitor)
+{
+    return monitor->phase != PHASE_DISCONNECTED && monitor->phase != PHASE_GREETING;
+}
+
+bool dialogue_has_work(const struct monitor *monitor)
+{
+    return monitor->wants_survey || monitor->wants_state || monitor->wants_sample ||
+           !resizer_settled(&monitor->resizer);
+}
+
+static void begin_batch(struct monitor *monitor)
+{
+    if (monitor->wants_survey || (monitor->wants_sample && !monitor->machine.balloon_path)) {
+        monitor->wants_survey = monitor->wants_state = false;
+        monitor->phase = PHASE_INVENTORY;
+        machine_ask_inventory(&monitor->machine, monitor->channel);
+    } else if (monitor->wants_state) {
+        monitor->wants_state = false;
+        monitor->phase = PHASE_DETAILS;
+        machine_ask_state(&monitor->machine, monitor->channel);
+    } else if (monitor->wants_sample) {
+        monitor->phase = PHASE_SAMPLING;
+        sampler_begin(&monitor->sampler, monitor->channel, monitor->with_disk_counters);
+    }
+}
+
+/* Calls no listener, so the operations may use it. */
+static void send_what_is_due(struct monitor *monitor)
+{
+    if (monitor->phase == PHASE_DISCONNECTED)
+        monitor_connect_soon(monitor);
+    if (!is_talking(monitor))
+        return;
+    resizer_send(&monitor->resizer, monitor->channel);
+    if (monitor->phase == PHASE_IDLE)
+        begin_batch(monitor);
+    qmp_channel_flush(monitor->channel);
+}
+
+static void note_request(struct monitor *monitor)
+{
+    if (is_talking(monitor) && qmp_channel_unanswered(monitor->channel) == 0)
+        monitor->heard_s = clock_now_s();
+}
+
+static void request_sample(struct vm *vm, bool with_disk_counters)
+{
+    struct monitor *monitor = (struct monitor *)vm;
+    monitor->wants_sample = true;
+    monitor->with_disk_counters = with_disk_counters;
+    monitor->sample_requested_s = clock_now_s();
+    start_timer(monitor->sample_timer, EXCHANGE_TIMEOUT_S);
+    note_request(monitor);
+    send_what_is_due(monitor);
+}
+
+static void request_resize(struct vm *vm, int64_t target_bytes)
+{
+    struct monitor *monitor = (struct monitor *)vm;
+    resizer_set(&monitor->resizer, target_bytes);
+    monitor->sampler.checked_actual_bytes = UNKNOWN; /* Our own move could hide a new DIMM's. */
+    monitor->owes_resized = true;
+    start_timer(monitor->resize_timer, EXCHANGE_TIMEOUT_S);
+    note_request(monitor);
+    send_what_is_due(monitor);
+}
+
+const struct vm_operations dialogue_operations = {request_sample, request_resize};
+
+static void deliver_sample(struct monitor *monitor, struct sample sample)
+{
+    sample.requested_s = monitor->sample_requested_s;
+    sample.received_s = clock_now_s();
+    monitor->wants_sample = false;
+    event_del(monitor->sample_timer);
+    monitor->listener->sampled(&monitor->vm, &sample);
+}
+
+static void deliver_resized(struct monitor *monitor, const char *error)
+{
+    monitor->owes_resized = false;
+    event_del(monitor->resize_timer);
+    monitor->listener->resized(&monitor->vm, error);
+}
+
+/* What the sample has gathered no longer describes the guest. If still wanted, it starts again. */
+static void abandon_sample(struct monitor *monitor)
+{
+    if (monitor->phase == PHASE_SAMPLING || monitor->phase == PHASE_WAITING)
+        monitor->phase = PHASE_DRAINING;
+    event_del(monitor->reread_timer);
+    sampler_forget(&monitor->sampler);
+}
+
+static void finish_sample(struct monitor *monitor)
+{
+    bool has_arrived = monitor->was_arriving && monitor->machine.run_state != RUN_STATE_ARRIVING;
+    if (machine_needs_survey(&monitor->machine) || has_arrived) {
+        monitor->wants_survey = true;
+        abandon_sample(monitor);
+        return;
+    }
+    /* The phase still holds back any batch that the listener's calls would start. */
+    announce_facts(monitor);
+    monitor->phase = PHASE_IDLE;
+    monitor->wants_survey |= monitor->sampler.sample.freshness == SAMPLE_FAILED;
+    deliver_sample(monitor, monitor->sampler.sample);
+}
+
+static void continue_sample(struct monitor *monitor)
+{
+    switch (sampler_continue(&monitor->sampler, monitor->channel)) {
+    case SAMPLER_ASKED:
+        break;
+    case SAMPLER_WAITS:
+        monitor->phase = PHASE_WAITING;
+        start_timer(monitor->reread_timer, monitor->sampler.verdict.wait_s);
+        break;
+    case SAMPLER_DONE:
+        finish_sample(monitor);
+        break;
+    }
+}
+
+static void finish_survey(struct monitor *monitor)
+{
+    bool owes_sample = monitor->wants_sample && !monitor->machine.balloon_path;
+    sampler_forget(&monitor->sampler);
+    /* A server that gives no size at all is no VM that we can describe. */
+    if (monitor->appeared || machine_facts(&monitor->machine).maximum_bytes > 0)
+        announce_facts(monitor);
+    monitor->phase = PHASE_IDLE;
+    if (owes_sample) {
+        struct sample sample = blank_sample(SAMPLE_STALE, 0);
+        sample.actual_before_bytes = sample.actual_after_bytes = monitor->vm.facts.maximum_bytes;
+        deliver_sample(monitor, sample);
+    }
+}
+
+static void finish_batch(struct monitor *monitor)
+{
+    if (monitor->phase == PHASE_INVENTORY) {
+        monitor->phase = PHASE_DETAILS;
+        machine_ask_details(&monitor->machine, monitor->channel);
+    } else if (monitor->phase == PHASE_DETAILS) {
+        finish_survey(monitor);
+    } else if (monitor->phase == PHASE_SAMPLING) {
+        continue_sample(monitor);
+    }
+    if (monitor->phase == PHASE_DRAINING && qmp_channel_unanswered(monitor->channel) == 0) {
+        sampler_forget(&monitor->sampler);
+        monitor->phase = PHASE_IDLE;
+    }
+}
+
+void dialogue_advance(void *context)
+{
+    struct monitor *monitor = context;
+    if (!is_talking(monitor))
+        return;
+    bool batch_answered = qmp_channel_unanswered(monitor->channel) <= monitor->resizer.in_flight;
+    if (qmp_channel_unanswered(monitor->channel) == 0)
+        monitor->heard_s = clock_now_s();
+    if (batch_answered)
+        finish_batch(monitor);
+    announce_events(monitor);
+    if (monitor->owes_resized && resizer_settled(&monitor->resizer))
+        deliver_resized(monitor, monitor->resizer.error);
+    send_what_is_due(monitor);
+    if (monitor->shared && monitor->phase == PHASE_IDLE && !dialogue_has_work(monitor))
+        monitor_disconnect(monitor);
+}
+
+void dialogue_greeted(void *context)
+{
+    struct monitor *monitor = context;
+    monitor->phase = PHASE_IDLE;
+    monitor->heard_s = clock_now_s();
+    qmp_channel_ask(monitor->channel, "qmp_capabilities", NULL, NULL, NULL);
+}
+
+static void handle_reset(struct monitor *monitor)
+{
+    double now_s = clock_now_s();
+    if (now_s - monitor->reset_s > RESET_ECHO_S) {
+        monitor->reset_s = now_s;
+        note_event(monitor, EVENT_RESET);
+    }
+    monitor->machine.linux_statistics = false;
+}
+
+void dialogue_event(void *context, const char *name, const json_t *data)
+{
+    static const char *const of_state[] = {"RESET",  "STOP",      "RESUME",         "SUSPEND",
+                                           "WAKEUP", "MIGRATION", "GUEST_PANICKED", NULL};
+    static const char *const of_devices[] = {"DEVICE_DELETED", "ACPI_DEVICE_OST",
+                                             "MEMORY_DEVICE_SIZE_CHANGE", NULL};
+    struct monitor *monitor = context;
+    if (g_str_equal(name, "RESET"))
+        handle_reset(monitor);
+    else if (g_str_equal(name, "POWERDOWN"))
+        note_event(monitor, EVENT_POWERDOWN);
+    else if (g_str_equal(name, "BALLOON_CHANGE") &&
+             qmp_figure(data, "actual") != monitor->sampler.sample.actual_after_bytes)
+        note_event(monitor, EVENT_BALLOON_MOVED);
+
+    if (g_strv_contains(of_state, name))
+        monitor->wants_state = true;
+    else if (g_strv_contains(of_devices, name))
+        monitor->wants_survey = true;
+    else
+        return;
+    abandon_sample(monitor);
+}
+
+/* A frozen QEMU answers everything when it thaws, but a server that lost our commands never will,
+ * and only a later reply can tell the two apart. The gap between these probes keeps doubling. */
+static void probe_if_silent(struct monitor *monitor)
+{
+    double now_s = clock_now_s();
+    double gap_s = fmax(monitor->probed_s - monitor->heard_s, EXCHANGE_TIMEOUT_S);
+    if (now_s - fmax(monitor->probed_s, monitor->heard_s) < fmin(gap_s, LONGEST_PROBE_GAP_S))
+        return;
+    monitor->probed_s = now_s;
+    qmp_channel_ask(monitor->channel, "query-status", NULL, NULL, NULL);
+}
+
+void dialogue_poll(struct monitor *monitor)
+{
+    enum obstacle obstacle = machine_facts(&monitor->machine).obstacle;
+    /* The end of a migration may send no event, and on a shared socket nothing does. */
+    monitor->wants_state |=
+        obstacle == OBSTACLE_MIGRATING || (monitor->shared && obstacle == OBSTACLE_PAUSED);
+    if (is_talking(monitor) && qmp_channel_unanswered(monitor->channel) > 0)
+        probe_if_silent(monitor);
+    if (dialogue_has_work(monitor))
+        note_request(monitor);
+    if (monitor->channel || dialogue_has_work(monitor))
+        send_what_is_due(monitor);
+}
+
+static void on_reread(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct monitor *monitor = context;
+    monitor->phase = PHASE_SAMPLING;
+    sampler_read(&monitor->sampler, monitor->channel);
+    qmp_channel_flush(monitor->channel);
+}
+
+static void on_sample_timeout(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    struct monitor *monitor = context;
+    abandon_sample(monitor);
+    deliver_sample(monitor, blank_sample(SAMPLE_FAILED, 0));
+    dialogue_advance(monitor);
+}
+
+static void on_resize_timeout(evutil_socket_t unused, short what, void *context)
+{
+    (void)unused, (void)what;
+    deliver_resized(context, "QEMU does not answer; it gets the target when it does");
+}
+
+void dialogue_init(struct monitor *monitor)
+{
+    monitor->sample_timer = evtimer_new(monitor->loop, on_sample_timeout, monitor);
+    monitor->reread_timer = evtimer_new(monitor->loop, on_reread, monitor);
+    monitor->resize_timer = evtimer_new(monitor->loop, on_resize_timeout, monitor);
+    dialogue_forget(monitor);
+}
+
+void dialogue_forget(struct monitor *monitor)
+{
+    event_del(monitor->sample_timer);
+    event_del(monitor->resize_timer);
+    abandon_sample(monitor);
+    machine_clear(&monitor->machine);
+    resizer_clear(&monitor->resizer);
+    monitor->wants_survey = true;
+    monitor->wants_state = monitor->wants_sample = monitor->owes_resized = false;
+    monitor->untold_events = 0;
+    monitor->was_arriving = false;
+}
+
+void dialogue_clear(struct monitor *monitor)
+{
+    dialogue_forget(monitor);
+    event_free(monitor->sample_timer);
+    event_free(monitor->reread_timer);
+    event_free(monitor->resize_timer);
+}

@@ -1,0 +1,87 @@
+/* Private to monitor.c (the connection), dialogue.c (what is asked, and when) and announcer.c (what
+ * the listener is told). */
+#pragma once
+
+#include "hypervisor/qmp/monitor.h"
+#include "hypervisor/qmp/resizer.h"
+#include "hypervisor/qmp/sampler.h"
+
+/* One batch of commands is out at a time, and resizes go beside it. */
+enum phase {
+    PHASE_DISCONNECTED,
+    PHASE_GREETING,
+    PHASE_IDLE,
+    PHASE_INVENTORY,
+    PHASE_DETAILS, /* the second half of a survey, or a check of the state alone */
+    PHASE_SAMPLING,
+    PHASE_WAITING,  /* for the guest to answer a refresh */
+    PHASE_DRAINING, /* the replies of an abandoned sample */
+};
+
+struct monitor {
+    struct vm vm; /* first, so that the operations can find their monitor */
+    struct event_base *loop;
+    const struct hypervisor_listener *listener;
+    char *path;
+    bool shared;
+    pid_t given_pid;
+    char *given_name;
+    int64_t given_configured_bytes;
+    enum obstacle given_obstacle;
+
+    struct qmp_channel *channel;
+    enum phase phase;
+    pid_t peer;
+    ino_t inode;
+    double connected_s;
+    double heard_s; /* when it last owed us nothing */
+    double probed_s;
+    struct event *connection_timer; /* limits an attempt, or delays the next */
+    bool tried;
+    char *trouble;
+
+    struct machine machine;
+    bool wants_survey;
+    bool wants_state;
+
+    struct sampler sampler;
+    bool wants_sample;
+    bool with_disk_counters;
+    double sample_requested_s;
+    struct event *sample_timer;
+    struct event *reread_timer;
+
+    struct resizer resizer;
+    bool owes_resized;
+    struct event *resize_timer;
+
+    bool appeared;
+    bool was_arriving;
+    bool settings_changed;
+    unsigned untold_events; /* a bit for each enum vm_event */
+    double reset_s;
+};
+
+/* monitor.c */
+void monitor_connect_soon(struct monitor *monitor);
+void monitor_disconnect(struct monitor *monitor);
+
+/* dialogue.c */
+extern const struct vm_operations dialogue_operations;
+void dialogue_init(struct monitor *monitor);
+void dialogue_clear(struct monitor *monitor);
+void dialogue_greeted(void *context);
+void dialogue_event(void *context, const char *name, const json_t *data);
+void dialogue_advance(void *context);
+void dialogue_poll(struct monitor *monitor);
+bool dialogue_has_work(const struct monitor *monitor);
+
+/* Drops all that was asked and learned, as the VM has gone. */
+void dialogue_forget(struct monitor *monitor);
+
+/* announcer.c */
+void note_event(struct monitor *monitor, enum vm_event event);
+void announce_events(struct monitor *monitor);
+
+/* Calls `appeared` or, if anything differs, `changed`. */
+void announce_facts(struct monitor *monitor);

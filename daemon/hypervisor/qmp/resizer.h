@@ -1,0 +1,27 @@
+/* Gets the latest target to QEMU, however long that takes, without piling up requests. */
+#pragma once
+
+#include "hypervisor/qmp/channel.h"
+
+#include <stdint.h>
+
+/* Starts zeroed. */
+struct resizer {
+    int64_t target_bytes;
+    int64_t sent_bytes;
+    bool unsent;
+    unsigned in_flight;
+    char *error; /* QEMU's answer to the last target, if it refused */
+};
+
+void resizer_clear(struct resizer *resizer);
+void resizer_set(struct resizer *resizer, int64_t target_bytes);
+
+/* Queues the target, if it is due. */
+void resizer_send(struct resizer *resizer, struct qmp_channel *channel);
+
+/* What was in flight must be sent again. */
+void resizer_disconnected(struct resizer *resizer);
+
+/* QEMU has answered the latest target. */
+bool resizer_settled(const struct resizer *resizer);
