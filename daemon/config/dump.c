@@ -1,10 +1,17 @@
 /* Writes the effective settings as a file that loads again. */
 #include "config/sections.h"
 
+#include <string.h>
+
+#define LONG_VALUE_BYTES 180
+
 static void dump_assignment(const struct assignment *assignment, FILE *out)
 {
     const int comment_column = 40;
-    int width = fprintf(out, "%s = %s", settings[assignment->key].name, assignment->value.text);
+    const char *text = assignment->value.text;
+    /* Blanks could take a long value past the limit of a line. */
+    const char *equals = strlen(text) > LONG_VALUE_BYTES ? "=" : " = ";
+    int width = fprintf(out, "%s%s%s", settings[assignment->key].name, equals, text);
     fprintf(out, "%*s # %s\n", MAX(comment_column - width, 0), "", assignment->origin);
 }
 
