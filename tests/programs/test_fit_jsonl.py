@@ -138,6 +138,12 @@ def test_no_input_and_stray_arguments_are_errors(aerostat):
     assert stray.returncode == 2 and b"standard input" in stray.stderr
 
 
+def test_help_lists_the_models_and_their_parameters(aerostat):
+    result = run(aerostat, b"", "--help")
+    assert result.returncode == 0
+    assert b"--jsonl" in result.stdout and b"repulsion_side=auto|above|below" in result.stdout
+
+
 def test_the_documented_program_builds_against_the_installed_library(build, tmp_path):
     def output(*command, **environment):
         return subprocess.run(command, env={**os.environ, **environment}, cwd=tmp_path, check=True,

@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak fit_table_command
-
 enum {
     MAX_LINE_BYTES = 64 << 20,
     /* A list costs far more memory than its three bytes, so lists have a limit of their own. */
@@ -92,9 +90,10 @@ static int answer_lines(FILE *in, FILE *out)
 int command_fit(int argc, char **argv)
 {
     const char *const *words = (const char *const *)argv;
-    if (!g_strv_contains(words, "--jsonl") || g_strv_contains(words, "--help") ||
-        g_strv_contains(words, "-h"))
+    if (!g_strv_contains(words, "--jsonl"))
         return fit_table_command(argc, argv);
+    if (g_strv_contains(words, "--help") || g_strv_contains(words, "-h"))
+        return fit_table_command(2, (char *[]){argv[0], (char[]){"--help"}, NULL});
     if (argc > 2) {
         fputs("aerostat fit: --jsonl takes no other arguments; it reads standard input\n", stderr);
         return EXIT_USAGE;
