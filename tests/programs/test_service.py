@@ -118,11 +118,11 @@ def test_only_ticks_feed_the_watchdog(aerostatd, tmp_path):
             while b"WATCHDOG=1" not in notices:
                 notices.append(systemd.recv(4096))
             assert b"READY=1" in notices and any(n.startswith(b"STATUS=") for n in notices)
-            ticks = daemon.status()["daemon"]["tick_count"]
+            ticks = daemon.status()["daemon"]["ticks"]
             assert ticks >= 1
             daemon.reload(interval="60s")
             daemon.wait_for_log("Reloaded")
-            ticks = daemon.status()["daemon"]["tick_count"]
+            ticks = daemon.status()["daemon"]["ticks"]
             assert daemon.stop() == 0
         while notices[-1] != b"STOPPING=1":
             notices.append(systemd.recv(4096))
