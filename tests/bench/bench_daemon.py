@@ -1,0 +1,152 @@
+"""What the daemon costs, and how fast it answers, with 10 and with 1,000 simulated guests.
+
+The guests are tests/programs/guest_swarm.c: processes on real QMP sockets, a tenth of them busy.
+"""
+import contextlib
+import math
+import os
+import pty
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from programs.daemon import Daemon, built_daemon  # noqa: E402
+from programs.operating import free_address  # noqa: E402
+from programs.waiting import wait_for  # noqa: E402
+
+SETTLE_S = 4
+MEASURE_S = {10: 4, 1000: 12}
+REPEATS = 7
+
+
+@contextlib.contextmanager
+def swarm(count, deflate_on_oom):
+    program = built_daemon().parent.parent / "tests/programs/guest_swarm"
+    with tempfile.TemporaryDirectory(prefix="swarm-") as folder, subprocess.Popen(
+            [program, folder, str(count), deflate_on_oom], text=True, stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE) as guests:
+        assert guests.stdout.readline() == "ready\n"
+        try:
+            yield folder, guests
+        finally:
+            guests.stdin.close()
+            guests.wait()
+
+
+def cpu_s(pid):
+    return sum(int(path.read_text().split()[0]) for path in
+               Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def private_mib(pid):
+    """Clean pages of libraries are left out: they count as private if nobody else maps them."""
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Anonymous:")) / 1024
+
+
+def median_ms(action):
+    times = []
+    for _ in range(REPEATS):
+        start = time.monotonic()
+        action()
+        times.append(time.monotonic() - start)
+    return statistics.median(times) * 1000
+
+
+def command_line(daemon, *words):
+    return [daemon.program.with_name("aerostat"), *words, "--socket",
+            daemon.settings["control_socket"]]
+
+
+def run(daemon, *words):
+    subprocess.run(command_line(daemon, *words), stdout=subprocess.DEVNULL, check=True)
+
+
+def first_frame(daemon):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(command_line(daemon, "top"), stdin=theirs, stdout=theirs,
+                          env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        screen = b""
+        while b"quit" not in screen:
+            screen += os.read(ours, 65536)
+        os.write(ours, b"q")
+    os.close(ours)
+
+
+def reload(daemon):
+    """The signal is handled no later than the first request, so the second waits for it all."""
+    daemon.reload()
+    for _ in range(2):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(daemon.settings["control_socket"]))
+            client.sendall(b'{"command": "explain", "vm": "vm1"}\n')
+            client.recv(65536)
+
+
+def scrape(address):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{address}/metrics") as response:
+        response.read()
+
+
+def all_sampled(daemon, count):
+    vms = daemon.status()["vms"]
+    return len(vms) == count and all(vm["need_bytes"] for vm in vms)
+
+
+def time_interfaces(daemon, address):
+    return {"reload (ms)": median_ms(lambda: reload(daemon)),
+            "status (ms)": median_ms(lambda: run(daemon, "status")),
+            "status --json (ms)": median_ms(lambda: run(daemon, "status", "--json")),
+            "top, first frame (ms)": median_ms(lambda: first_frame(daemon)),
+            "explain (ms)": median_ms(lambda: run(daemon, "explain", "vm1")),
+            "scrape (ms)": median_ms(lambda: scrape(address))}
+
+
+def measure(count, deflate_on_oom):
+    address = free_address()
+    with swarm(count, deflate_on_oom) as (folder, guests):
+        start = time.monotonic()
+        with Daemon(built_daemon(), qmp=f"{folder}/*.qmp", reclaim="always", floor="256M",
+                    budget="16T", warmup="1s", metrics_listen=address) as daemon:
+            wait_for(lambda: all_sampled(daemon, count), "every guest to be sampled", 60)
+            figures = {"start-up, all sampled (ms)": (time.monotonic() - start) * 1000}
+            time.sleep(SETTLE_S)
+            print(file=guests.stdin, flush=True)
+            pid = daemon.process.pid
+            start, start_cpu_s = time.monotonic(), cpu_s(pid)
+            time.sleep(MEASURE_S[count])
+            figures["share of a core (%)"] = \
+                100 * (cpu_s(pid) - start_cpu_s) / (time.monotonic() - start)
+            figures["tick (ms)"] = daemon.status()["daemon"]["tick_duration_s"] * 1000
+            figures |= time_interfaces(daemon, address)
+            figures["private memory (MiB)"] = private_mib(pid)
+        guests.stdin.close()
+        delays_s = sorted(map(float, guests.stdout))
+    figures["growths timed"] = len(delays_s)
+    figures["sample to growth, p99 (ms)"] = \
+        delays_s[math.ceil(len(delays_s) * 0.99) - 1] * 1000 if delays_s else math.nan
+    return figures
+
+
+def main():
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    cases = [(count, deflate_on_oom) for count in MEASURE_S for deflate_on_oom in ("on", "off")]
+    columns = [measure(*case) for case in cases]
+    print(f"{'simulated guests':28}" + "".join(f"{count:>8}" for count, _ in cases))
+    print(f"{'deflate-on-oom':28}" + "".join(f"{mode:>8}" for _, mode in cases))
+    for name in columns[0]:
+        print(f"{name:28}" + "".join(f"{round(column[name], 1):>8}" for column in columns))
+
+
+if __name__ == "__main__":
+    main()
