@@ -17,7 +17,7 @@ import urllib.request
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from programs.daemon import Daemon, built_daemon  # noqa: E402
+from programs.daemon_process import Daemon, built_daemon  # noqa: E402
 from programs.operating import free_address  # noqa: E402
 from programs.waiting import wait_for  # noqa: E402
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from programs.daemon import Daemon
+from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
 from programs.operating import Terminal
 from programs.waiting import holds_for, wait_for
@@ -23,12 +23,13 @@ COLOUR = re.compile(r"\x1b\[(?:\d+;)*3[1-3]m")
 def host(aerostatd, tmp_path_factory):
     """Tests only look at this one."""
     folder = tmp_path_factory.mktemp("cli")
-    with FakeQemu(folder / "a.qmp", name="web10", need_mib=300), \
+    with FakeQemu(folder / "a.qmp", name="web10", need_mib=300) as web, \
             FakeQemu(folder / "b.qmp", name="web9", max_mib=1024, balloon=False), \
             Daemon(aerostatd, qmp=f"{folder}/*.qmp", budget="64G", **QUICK,
                    sections="[vm web10]\nfloor = 1900M") as daemon:
         daemon.wait_for_state("web9", "left-alone")
-        wait_for(lambda: daemon.vm("web10").get("size_bytes", 0) < 2000 * MIB, "a shrink")
+        wait_for(lambda: web.size_mib() < 1990, "a shrink")
+        wait_for(lambda: daemon.vm("web10")["size_bytes"] < 1990 * MIB, "the daemon to see it")
         yield daemon
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from programs.daemon import Daemon
+from programs.daemon_process import Daemon
 from programs.operating import connect, free_address, request, scrape
 from programs.waiting import wait_for
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from programs.daemon import Daemon
+from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
 from programs.waiting import wait_for
 

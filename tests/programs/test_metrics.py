@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from programs.daemon import Daemon
+from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
 from programs.operating import free_address, http_get, scrape, series
 from programs.waiting import spawn, wait_for

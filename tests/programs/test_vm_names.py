@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from programs.daemon import Daemon
+from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
 from programs.operating import Terminal, free_address, scrape, series
 from programs.waiting import wait_for
@@ -39,9 +39,11 @@ def host(aerostatd, tmp_path_factory):
 @pytest.fixture
 def shell(host, tmp_path):
     """An interactive bash with the completion loaded."""
+    (tmp_path / "rc").write_text(f"PS1='ready> '; source '{COMPLETION}'")
     with Terminal("env", "-C", tmp_path, f"PATH={host.program.parent}:/usr/bin:/bin",
                   "HISTFILE=", f"AEROSTAT_SOCKET={host.settings['control_socket']}",
-                  "bash", "--rcfile", COMPLETION) as terminal:
+                  "bash", "--rcfile", "rc") as terminal:
+        terminal.wait_for("ready>")
         yield terminal
     assert not (tmp_path / "ran").exists()
 
@@ -115,9 +117,9 @@ def test_completion_gives_words_that_work(host, shell):
     cases = [("a", "a\"b'c\\d %s%n"), ("ne", r"new\x0aline"), ("'a", "a\"b'c\\d %s%n"),
              ("../up/\\$\\(touch\\ ", "../up/$(touch ran)`touch ran`"), ("сер", "сервер-数据库"),
              (key[:-8], "twin")]
-    for typed, label in cases:
-        shell.press("clear; aerostat expl", "Tab", typed, "Tab", "| head -1", "Enter")
-        shell.wait_for(f"{label} has 2.0G")
+    for number, (typed, label) in enumerate(cases):
+        shell.press("aerostat expl", "Tab", typed, "Tab", f"| sed -n 1s/^/{number}:/p", "Enter")
+        shell.wait_for(f"{number}:{label} has 2.0G")
 
 
 def test_completion_of_commands_and_options(shell):

@@ -35,12 +35,12 @@ static const char *rule_meaning(const json_t *vm)
         [REASON_FLOOR] = "its floor: it would do with less",
         [REASON_CEILING] = "its ceiling: it may not have more",
         [REASON_CACHE] = "its need plus the page cache that it is using",
-        [REASON_BURST] = "room ahead of a burst of allocation",
+        [REASON_BURST] = "the room kept ahead of a burst of allocation",
         [REASON_DISTRESS] = "relief, because the guest showed distress",
         [REASON_SHORTAGE] = "its share while the host is short of memory",
-        [REASON_ROOM] = "memory returned, because the host had room again",
-        [REASON_REBOOT] = "everything given back for a reboot",
-        [REASON_RELEASE] = "its configured size, given back",
+        [REASON_ROOM] = "the room that the host had again",
+        [REASON_REBOOT] = "a reboot, for which it gets everything back",
+        [REASON_RELEASE] = "a release to its configured size",
     };
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
         if (meanings[reason] && text_is(vm, "reason", reason_name(reason)))
@@ -56,20 +56,21 @@ static void print_verdict(const json_t *vm)
     printf("%s\n  Key    %s\n  State  ", flag_of(vm, "dry_run") ? " (dry run)" : "",
            text_of(vm, "key"));
     print_wrapped(9, text_of(vm, "detail"));
-    printf("  Rule   %s\n", rule_meaning(vm));
+    printf("  Rule   %s%s\n", *text_of(vm, "reason") ? "last sized by " : "", rule_meaning(vm));
 }
 
 static void print_memory(const json_t *vm)
 {
     print_heading("Memory");
-    const json_t *age = json_object_get(vm, "sample_age_s");
-    if (json_is_number(age))
+    if (bytes_of(vm, "need_bytes") == UNKNOWN) {
+        print_figure("need", size_of(vm, "need_bytes"), "no usable statistics");
+    } else {
         print_figure("need", size_of(vm, "need_bytes"), "size less available, as of %s ago",
-                     duration_text(json_number_value(age)).text);
-    else
-        print_figure("need", size_of(vm, "need_bytes"), "no usable statistics so far");
-    print_figure("available", size_of(vm, "available_bytes"), "in the guest; %s of it is cache",
-                 size_of(vm, "cache_bytes").text);
+                     duration_text(number_of(vm, "sample_age_s")).text);
+        print_figure("available", size_of(vm, "available_bytes"),
+                     "free or reclaimable in the guest");
+        print_figure("cache", size_of(vm, "cache_bytes"), "the reclaimable part");
+    }
     print_figure("floor", size_of(vm, "floor_bytes"), "never below this");
     print_figure("granted", size_of(vm, "grant_bytes"), "by the budget, with reclaim = %s%s",
                  text_of(vm, "reclaim"), flag_of(vm, "squeezed") ? "; cut by a shortage" : "");

@@ -40,7 +40,7 @@ static void print_table(const json_t *vms)
             print_note(text_of(vm, "label"));
         if (has_namesake(vms, i))
             print_note(text_of(vm, "key"));
-        if (!state_is(vm, STATE_MANAGED))
+        if (!state_is(vm, STATE_MANAGED) || !text_is(vm, "reclaim", "always"))
             print_note(text_of(vm, "detail"));
     }
 }

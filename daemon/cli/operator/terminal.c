@@ -45,6 +45,27 @@ void append_fitted(GString *out, const char *text, int columns)
         g_string_append_c(out, ' ');
 }
 
+char **wrap_text(const char *text, int columns)
+{
+    g_autofree char *copy = g_strdup(text);
+    char *last_space = NULL;
+    int used = 0;
+    int used_to_last_space = 0;
+    for (char *at = copy; *at; at = g_utf8_next_char(at)) {
+        used += character_columns(at);
+        if (*at == ' ') {
+            last_space = at;
+            used_to_last_space = used;
+        }
+        if (used > columns && last_space) {
+            *last_space = '\n';
+            last_space = NULL;
+            used -= used_to_last_space;
+        }
+    }
+    return g_strsplit(copy, "\n", -1);
+}
+
 void append_spark(GString *out, int level)
 {
     static const gunichar lowest_block = 0x2581;
@@ -67,20 +88,8 @@ void print_toned(enum tone tone, const char *text)
 
 void print_wrapped(int indent, const char *text)
 {
-    int columns = terminal_columns();
-    int used = indent;
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    for (char **word = words; *word; word++) {
-        int width = text_columns(*word);
-        if (word != words && used + 1 + width > columns) {
-            printf("\n%*s", indent, "");
-            used = indent;
-        } else if (word != words) {
-            putchar(' ');
-            used++;
-        }
-        fputs(*word, stdout);
-        used += width;
-    }
-    putchar('\n');
+    g_auto(GStrv) lines = wrap_text(text, terminal_columns() - indent);
+    printf("%s\n", lines[0] ? lines[0] : "");
+    for (int i = 1; lines[0] && lines[i]; i++)
+        printf("%*s%s\n", indent, "", lines[i]);
 }

@@ -23,6 +23,9 @@ int text_columns(const char *text);
 /* Appends exactly that many columns: padded, or cut with a mark. */
 void append_fitted(GString *out, const char *text, int columns);
 
+/* Breaks it into lines at spaces. The caller frees them with g_strfreev(). */
+char **wrap_text(const char *text, int columns);
+
 /* `level` runs from 0 to 7. */
 void append_spark(GString *out, int level);
 

@@ -6,7 +6,8 @@
 #include <curses.h>
 
 #define MOST_SUMMARY_ROWS 7
-#define FOOTER_ROWS 3
+#define NOTE_ROWS 2
+#define FOOTER_ROWS (NOTE_ROWS + 1)
 #define LEAST_TREND_COLUMNS 8
 
 bool screen_open(void)
@@ -97,7 +98,7 @@ static void draw_row(int row, const json_t *vm, int name_width, attr_t look)
 static void draw_table(struct top_view *view, int heading_row)
 {
     int count = (int)view->rows->len;
-    view->page_rows = MAX(LINES - FOOTER_ROWS - heading_row - 1, 1);
+    view->page_rows = MAX(LINES - FOOTER_ROWS - heading_row - 2, 1);
     int first = CLAMP(view->first_shown, view->selected - view->page_rows + 1, view->selected);
     first = MIN(first, count - view->page_rows);
     view->first_shown = first = MAX(first, 0);
@@ -121,7 +122,9 @@ static void draw_footer(const struct top_view *view)
                            text_of(view->rows->pdata[view->selected], "detail"), NULL);
     else
         note = g_strdup("No VMs found. `aerostat doctor` says where the daemon looks.");
-    draw(LINES - 2, 0, look_of(view->outage ? TONE_BAD : TONE_PLAIN), note);
+    g_auto(GStrv) lines = wrap_text(note, COLS);
+    for (int i = 0; i < NOTE_ROWS && lines[i]; i++)
+        draw(LINES - FOOTER_ROWS + i, 0, look_of(view->outage ? TONE_BAD : TONE_PLAIN), lines[i]);
 
     g_autofree char *keys =
         g_strdup_printf("q quit   s sort (by %s)   arrows, PgUp, PgDn move   %d of %d", view->order,
