@@ -22,14 +22,13 @@ static void require(bool holds, struct world *world, const struct sim_vm *vm, co
              state_name(guest_report(vm->guest).state));
 }
 
-void record_answer(struct record *record, const struct machine *machine,
-                   const struct sample *sample)
+void record_answer(struct sim_vm *vm)
 {
-    record->need_mib = machine->size_mib - to_mib(sample->available_bytes);
-    if (sample->freshness == SAMPLE_FRESH)
-        record->answered_s = machine->now_s;
+    struct record *record = &vm->record;
+    record->need_mib = vm->answered_size_mib - to_mib(vm->sample.available_bytes);
+    record->answered_s = vm->answered_s;
     if (record->first_answered_s < MAX(record->attached_s, record->reset_s))
-        record->first_answered_s = machine->now_s;
+        record->first_answered_s = vm->answered_s;
 }
 
 static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t target_bytes)

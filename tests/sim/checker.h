@@ -15,7 +15,7 @@ struct record {
     double powered_down_s;
     bool leaving; /* the daemon is stopping */
 
-    double answered_s;       /* last, and provably so */
+    double answered_s;       /* last */
     double first_answered_s; /* since it was attached or reset */
     double need_mib;         /* as it then claimed */
 
@@ -28,7 +28,6 @@ struct findings {
     char first[200];
 };
 
-void record_answer(struct record *record, const struct machine *machine,
-                   const struct sample *sample);
+void record_answer(struct sim_vm *vm); /* as a fresh sample reaches the controller */
 void check_order(struct world *world, struct sim_vm *vm, const struct order *order);
 void check_tick(struct world *world, struct sim_vm *vm);

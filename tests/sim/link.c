@@ -8,7 +8,8 @@
 #define SLOW_REFRESH_CHANCE 0.05
 #define SAMPLE_CPU_S 0.0052
 
-#define GUEST_TIMEOUT_S 0.25
+#define UNPROVEN_AFTER_S 0.025
+#define GUEST_TIMEOUT_S 0.4
 #define QEMU_TIMEOUT_S 2.0
 #define CLOCK_POLL_S 0.005
 #define DISK_PERIOD_S 0.9
@@ -21,34 +22,45 @@ static double refresh_s(struct world *world, const struct sim_vm *vm)
            (slow ? world_random(world, 0.004, 0.02) : world_random(world, 0.002, 0.004));
 }
 
+/* QEMU stamps statistics in whole seconds, so within the second of the last answer no change may
+ * mean no news, and the daemon soon gives up waiting. */
+static bool answer_may_not_show(const struct sim_vm *vm)
+{
+    return floor(vm->sample.requested_s) <= floor(vm->answered_s);
+}
+
+static double patience_s(const struct sim_vm *vm)
+{
+    return answer_may_not_show(vm) ? UNPROVEN_AFTER_S : GUEST_TIMEOUT_S;
+}
+
 static void request_sample(struct world *world, struct sim_vm *vm)
 {
     vm->samples++;
     vm->sampled_cpu_s = vm->machine.cpu_s;
     vm->sample.requested_s = world->now_s;
     vm->sample.actual_before_bytes = from_mib(vm->machine.actual_mib);
-    vm->stage = AWAITING_GUEST;
-    vm->due_s = world->now_s + (vm->frozen                      ? QEMU_TIMEOUT_S
-                                : machine_answers(&vm->machine) ? refresh_s(world, vm)
-                                                                : GUEST_TIMEOUT_S);
+    double answer_s = machine_answers(&vm->machine) ? refresh_s(world, vm) : INFINITY;
+    vm->stage = answer_s <= patience_s(vm) ? AWAITING_GUEST : AWAITING_IN_VAIN;
+    vm->due_s = world->now_s + (vm->frozen ? QEMU_TIMEOUT_S : fmin(answer_s, patience_s(vm)));
 }
 
-/* QEMU stamps statistics in whole seconds, so the same ones in the same second prove nothing. */
-static void take_answer(struct world *world, struct sim_vm *vm)
+static void read_statistics(struct world *world, struct sim_vm *vm)
 {
     struct sample *sample = &vm->sample, before = *sample;
-    sample->freshness = SAMPLE_STALE;
-    if (machine_answers(&vm->machine)) {
+    sample->freshness = answer_may_not_show(vm) ? SAMPLE_UNPROVEN : SAMPLE_STALE;
+    if (vm->stage == AWAITING_GUEST && machine_answers(&vm->machine)) {
         machine_statistics(&vm->machine, sample);
-        bool proven = floor(world->now_s) > floor(vm->answered_s) ||
-                      sample->available_bytes != before.available_bytes ||
-                      sample->minor_faults != before.minor_faults;
-        sample->freshness = proven ? SAMPLE_FRESH : SAMPLE_UNPROVEN;
+        if (!answer_may_not_show(vm) || sample->available_bytes != before.available_bytes ||
+            sample->minor_faults != before.minor_faults)
+            sample->freshness = SAMPLE_FRESH;
         vm->answered_s = world->now_s;
-        record_answer(&vm->record, &vm->machine, sample);
+        vm->answered_size_mib = vm->machine.size_mib;
     }
     vm->stage = AWAITING_REPLY;
     vm->due_s = world->now_s + vm->slowness * COMMANDS_S;
+    if (sample->freshness == SAMPLE_UNPROVEN)
+        vm->due_s = fmax(vm->due_s, sample->requested_s + UNPROVEN_AFTER_S);
 }
 
 static void deliver_sample(struct world *world, struct sim_vm *vm)
@@ -68,6 +80,8 @@ static void deliver_sample(struct world *world, struct sim_vm *vm)
     }
     sample.received_s = world->now_s;
     vm->stage = AT_REST;
+    if (sample.freshness == SAMPLE_FRESH)
+        record_answer(vm);
     guest_observe(vm->guest, &sample);
 }
 
@@ -101,8 +115,8 @@ void link_follow(struct world *world, struct sim_vm *vm)
 void link_wake(struct world *world, struct sim_vm *vm)
 {
     machine_advance(&vm->machine, world->now_s);
-    if (vm->stage == AWAITING_GUEST)
-        take_answer(world, vm);
+    if (vm->stage == AWAITING_GUEST || vm->stage == AWAITING_IN_VAIN)
+        read_statistics(world, vm);
     else if (vm->stage == AWAITING_REPLY)
         deliver_sample(world, vm);
     else if (watch_due_s(vm) <= world->now_s)

@@ -6,7 +6,7 @@
 #define DRIVER_DELAY_S 0.01
 #define SHORTEST_STEP_S 0.002
 #define LONGEST_STEP_S 1.0
-#define IDLE_CPUS 0.002
+#define IDLE_CPUS 0.0024
 
 #define SELF_DEFLATION_RATE 60.0
 #define SLOW_DEFLATION_RATE 20.0
@@ -40,8 +40,8 @@ struct build emulated_linux(double maximum_mib)
 {
     return (struct build){.maximum_mib = maximum_mib,
                           .kernel_mib = 150,
-                          .inflate_rate = 300,
-                          .deflate_rate = 800,
+                          .inflate_rate = 350,
+                          .deflate_rate = 870,
                           .touch_rate = 300,
                           .disk_rate = 100,
                           .boot_s = 4};

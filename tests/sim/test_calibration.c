@@ -72,7 +72,7 @@ START_TEST(untouched_pages_free_no_rss_and_deflation_is_quick)
     ck_assert_double_eq_tol(machine.rss_mib, machine.build.kernel_mib, 1);
     machine_set_target(&machine, 1536);
     run(&machine, 1);
-    expect_between(machine.actual_mib - 300, 780, 800);
+    expect_between(machine.actual_mib - 300, 850, 870);
 }
 
 START_TEST(tmpfs_shows_as_cache_but_is_not_available)

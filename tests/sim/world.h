@@ -26,13 +26,14 @@ struct sim_vm {
     /* The rest is the simulator's own. */
     enum {
         AT_REST,
-        AWAITING_GUEST,
+        AWAITING_GUEST, AWAITING_IN_VAIN,
         AWAITING_REPLY
     } stage;
     double due_s;
     struct sample sample; /* under way, or the last; QEMU keeps its statistics */
     double sampled_cpu_s;
     double answered_s;
+    double answered_size_mib;
     double disks_read_s;
     double announced_mib;
     struct record record;

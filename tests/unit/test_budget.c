@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #define MOST_CLAIMS 12
-#define ROUNDING_BYTES KIB
 
 static struct {
     struct budget *budget;
@@ -67,7 +66,7 @@ static int settle(int ticks)
     for (int tick = 0; tick < ticks; tick++) {
         share();
         for (struct claim *claim = host.claims; claim < host.claims + host.count; claim++) {
-            moves += llabs(claim->grant_bytes - claim->target_bytes) > ROUNDING_BYTES;
+            moves += claim->grant_bytes != claim->target_bytes;
             claim->actual_bytes = claim->target_bytes = claim->grant_bytes;
         }
     }
@@ -298,7 +297,7 @@ START_TEST(more_shares_never_get_less)
         *twin = host.claims[0];
         twin->shares += (int)between(1, 3000);
         share();
-        ck_assert_int_ge(twin->grant_bytes + ROUNDING_BYTES, host.claims[0].grant_bytes);
+        ck_assert_int_ge(twin->grant_bytes, host.claims[0].grant_bytes);
     }
 }
 

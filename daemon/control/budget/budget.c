@@ -71,14 +71,15 @@ static int64_t wish_level(const struct claim *claim)
     return claim->wish_bytes;
 }
 
-static bool wants_relief(const struct claim *claim)
+static int64_t extra_relief_bytes(const struct claim *claim)
 {
-    return claim->relief_bytes > claim->wish_bytes;
+    return max_bytes(claim->relief_bytes - claim->wish_bytes, 0);
 }
 
+/* On top of as much of its wish as it got, so that a little relief does not open the whole pool. */
 static int64_t relief_level(const struct claim *claim)
 {
-    return wants_relief(claim) ? claim->relief_bytes : 0;
+    return min_bytes(claim->grant_bytes + extra_relief_bytes(claim), claim->relief_bytes);
 }
 
 static int64_t ceiling_level(const struct claim *claim)
@@ -310,8 +311,10 @@ int64_t budget_draw(struct budget *budget, struct claim *claim)
     int64_t *spare_bytes = &budget->summary.spare_bytes;
     int64_t bytes = max_bytes(claim->target_bytes, draw_need(budget, claim));
     /* Headroom that the last tick refused would only be taken again by the next. */
-    if (wants_relief(claim) || !claim->squeezed)
-        bytes = max_bytes(bytes, min_bytes(claim->relief_bytes, held_bytes + *spare_bytes));
+    int64_t asked_bytes = claim->relief_bytes;
+    if (claim->squeezed)
+        asked_bytes = min_bytes(asked_bytes, claim->essential_bytes + extra_relief_bytes(claim));
+    bytes = max_bytes(bytes, min_bytes(asked_bytes, raised_within(held_bytes, *spare_bytes)));
     *spare_bytes -= clamp_bytes(bytes - held_bytes, 0, *spare_bytes);
     return bytes;
 }

@@ -1,5 +1,6 @@
 #include "control/budget/fill.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static int64_t size_at(const struct claim *claim, level_of *level)
@@ -73,7 +74,9 @@ double fill(const struct claims *claims, level_of *level, int64_t pool_bytes)
         struct claim *claim = claims->each[i];
         int64_t bytes = gap_bytes(claims, claim, level);
         double portion = per_share * shares_of(claim);
-        claim->grant_bytes += enough || portion >= (double)bytes ? bytes : (int64_t)portion;
+        claim->grant_bytes = enough || portion >= (double)bytes
+                                 ? claim->grant_bytes + bytes
+                                 : raised_within(claim->grant_bytes, llround(portion));
     }
     return per_share;
 }

@@ -34,6 +34,12 @@ static inline double shares_of(const struct claim *claim)
     return claim->shares > 1 ? claim->shares : 1;
 }
 
+/* To a whole MiB, or the gate's rounding would carry the sum past the budget. */
+static inline int64_t raised_within(int64_t bytes, int64_t room_bytes)
+{
+    return max_bytes(bytes, (bytes + room_bytes) / MIB * MIB);
+}
+
 /* A fixed claim counts as what it holds, whatever the level. */
 int64_t sum_of(const struct claims *claims, level_of *level);
 
