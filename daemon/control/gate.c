@@ -2,11 +2,6 @@
 
 #define SMALLEST_SHORTAGE_STEP_BYTES (4 * MIB)
 
-static int64_t round_up_to_mib(int64_t bytes)
-{
-    return (bytes + MIB - 1) / MIB * MIB;
-}
-
 static int64_t shrink(const struct gate_input *in, int64_t wanted_bytes)
 {
     double step_share = in->shortage ? SHORTAGE_STEP_SHARE : SHRINK_STEP_SHARE;

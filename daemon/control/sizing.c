@@ -49,6 +49,12 @@ static bool leaves_size_to_others(const struct guest *guest)
            guest->reading.need_bytes < guest->yield_need_bytes + YIELD_MARGIN_BYTES;
 }
 
+/* Rounded as the gate will round it, so that the budget counts what is really given. */
+static int64_t level_above(const struct claim *claim, int64_t below_bytes, int64_t bytes)
+{
+    return clamp_bytes(round_up_to_mib(bytes), below_bytes, claim->ceiling_bytes);
+}
+
 static void set_levels(struct claim *claim, const struct guest *guest)
 {
     struct burst_context burst = guest_burst_context(guest);
@@ -65,11 +71,10 @@ static void set_levels(struct claim *claim, const struct guest *guest)
     if (shedding_is_testing(&guest->shedding))
         wish_bytes = max_bytes(wish_bytes, guest->balloon.target_bytes);
 
-    int64_t top_bytes = claim->ceiling_bytes;
-    claim->essential_bytes = clamp_bytes(essential_bytes, claim->floor_bytes, top_bytes);
-    claim->cached_bytes = clamp_bytes(cached_bytes, claim->essential_bytes, top_bytes);
-    claim->wish_bytes = clamp_bytes(wish_bytes, claim->cached_bytes, top_bytes);
-    claim->relief_bytes = clamp_bytes(relief_bytes(guest), claim->wish_bytes, top_bytes);
+    claim->essential_bytes = level_above(claim, claim->floor_bytes, essential_bytes);
+    claim->cached_bytes = level_above(claim, claim->essential_bytes, cached_bytes);
+    claim->wish_bytes = level_above(claim, claim->cached_bytes, wish_bytes);
+    claim->relief_bytes = level_above(claim, claim->wish_bytes, relief_bytes(guest));
 }
 
 static void update_claim(struct guest *guest)

@@ -33,3 +33,8 @@ static inline int64_t scale_bytes(int64_t bytes, double factor)
 {
     return (int64_t)((double)bytes * factor);
 }
+
+static inline int64_t round_up_to_mib(int64_t bytes)
+{
+    return (bytes + MIB - 1) / MIB * MIB;
+}
