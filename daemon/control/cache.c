@@ -108,18 +108,22 @@ static void judge_reads(struct cache_probe *probe, const struct cache_context *c
 void cache_observe(struct cache_probe *probe, const struct cache_context *context)
 {
     const struct reading *reading = context->reading;
-    const struct sample *sample = &reading->last;
 
     /* Cache that no probe has tested yet is taken slowly too. */
     if (reading->cache_bytes > probe->kept_bytes + 2 * step_bytes(context))
         probe->kept_bytes = reading->cache_bytes;
 
     probe->major_faults = min_bytes(probe->major_faults + reading->major_faults, GIB);
+}
+
+void cache_observe_disks(struct cache_probe *probe, const struct cache_context *context,
+                         const struct sample *sample)
+{
     if (sample->disk_read_bytes == UNKNOWN)
         return;
     int64_t read_bytes = counter_rise(probe->disk_read_bytes, sample->disk_read_bytes);
     int64_t written_bytes = counter_rise(probe->disk_written_bytes, sample->disk_written_bytes);
-    account_unseen(&probe->unseen, reading->sure_cache_bytes, read_bytes + written_bytes,
+    account_unseen(&probe->unseen, context->reading->sure_cache_bytes, read_bytes + written_bytes,
                    context->now_s);
     if (probe->disks_seen && context->now_s > probe->disks_seen_s)
         judge_reads(probe, context, max_bytes(read_bytes, probe->major_faults * PAGE_BYTES),

@@ -53,6 +53,11 @@ struct cache_context {
 
 void cache_observe(struct cache_probe *probe, const struct cache_context *context);
 
+/* These counters are QEMU's, so they are news even when the guest's statistics are not: a guest
+ * that thrashes may send the same ones every time. */
+void cache_observe_disks(struct cache_probe *probe, const struct cache_context *context,
+                         const struct sample *sample);
+
 /* Takes the next step when it is due. */
 void cache_tick(struct cache_probe *probe, const struct cache_context *context);
 

@@ -285,6 +285,10 @@ void guest_observe(struct guest *guest, const struct sample *sample)
         judge_balloon(guest, news);
     if (answers)
         judge_figures(guest, &watch);
+    if (guest->reading.known) {
+        struct cache_context cache = guest_cache_context(guest);
+        cache_observe_disks(&guest->cache, &cache, sample);
+    }
     guest_grow_if_due(guest);
 }
 
