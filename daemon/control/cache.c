@@ -8,7 +8,10 @@
 #define BLAME_S 30.0 /* misses this soon after a step are put down to it */
 #define REFILL_S 6.0
 #define QUIET_S 20.0
-#define SATURATED_S 15.0
+#define SATURATED_TRIAL_S 10.0
+#define GROWING_TRIAL_S 150.0 /* Two of them: what is reread less often is not worth its memory. \
+                               */
+#define HELPED_RATIO 0.9
 #define KNEE_RETRY_S 600.0
 #define STREAM_RETEST_S 3600.0
 #define WRITEBACK_S 45.0 /* Linux writes dirty pages out within about 35 s */
@@ -49,20 +52,31 @@ static void retreat_from_knee(struct cache_probe *probe, const struct cache_cont
     probe->stepped_s = 0;
 }
 
-/* A guest that still reads when it has had all its memory for a while is streaming. */
-static void judge_stream(struct cache_probe *probe, const struct cache_context *context)
+static void start_trial(struct cache_probe *probe, double earlier_bytes_per_s, double now_s)
 {
-    if (probe->saturated_s == 0) {
-        probe->saturated_s = context->now_s;
-        probe->saturated_read_bytes = 0;
-    } else if (context->now_s >= probe->saturated_s + SATURATED_S) {
-        probe->misses.usual_bytes_per_s =
-            (double)probe->saturated_read_bytes / (context->now_s - probe->saturated_s);
-        probe->usual_expires_s = context->now_s + STREAM_RETEST_S;
-        probe->knee_bytes = 0;
-        probe->saturated_s = 0;
-        probe->phase = CACHE_PROBING;
+    probe->trial = (struct trial){.since_s = now_s, .earlier_bytes_per_s = earlier_bytes_per_s};
+}
+
+/* A guest is streaming if it reads as fast as before, though it has all its memory or has long been
+ * given whatever it read. */
+static void judge_stream(struct cache_probe *probe, const struct cache_context *context,
+                         bool saturated)
+{
+    const struct trial *trial = &probe->trial;
+    double elapsed_s = context->now_s - trial->since_s;
+    if (elapsed_s < (saturated ? SATURATED_TRIAL_S : GROWING_TRIAL_S))
+        return;
+
+    double bytes_per_s = (double)trial->read_bytes / elapsed_s;
+    if (bytes_per_s < HELPED_RATIO * trial->earlier_bytes_per_s || trial->saturated != saturated) {
+        start_trial(probe, bytes_per_s, context->now_s);
+        probe->trial.saturated = saturated;
+        return;
     }
+    probe->misses.usual_bytes_per_s = bytes_per_s;
+    probe->usual_expires_s = context->now_s + STREAM_RETEST_S;
+    probe->knee_bytes = 0;
+    probe->phase = CACHE_PROBING;
 }
 
 static void follow_misses(struct cache_probe *probe, const struct cache_context *context,
@@ -72,15 +86,17 @@ static void follow_misses(struct cache_probe *probe, const struct cache_context 
     int64_t ceiling_bytes = context->policy->ceiling_bytes;
     int64_t most_bytes = max_bytes(ceiling_bytes - reading->need_bytes, 0);
     int64_t held_bytes = max_bytes(probe->kept_bytes, reading->cache_bytes);
+    int64_t slack_bytes = step_bytes(context) + 2 * missed_bytes;
+    bool denied = context->size_bytes - reading->need_bytes < held_bytes - slack_bytes;
+    if (probe->phase != CACHE_FOLLOWING || denied)
+        start_trial(probe, INFINITY, context->now_s);
+
     probe->kept_bytes = min_bytes(held_bytes + missed_bytes, most_bytes);
     probe->phase = CACHE_FOLLOWING;
     probe->next_s = context->now_s + QUIET_S;
-
-    if (probe->kept_bytes == most_bytes &&
-        context->size_bytes >= ceiling_bytes - step_bytes(context))
-        judge_stream(probe, context);
-    else
-        probe->saturated_s = 0;
+    judge_stream(probe, context,
+                 probe->kept_bytes == most_bytes &&
+                     context->size_bytes >= ceiling_bytes - step_bytes(context));
 }
 
 static void judge_reads(struct cache_probe *probe, const struct cache_context *context,
@@ -94,8 +110,7 @@ static void judge_reads(struct cache_probe *probe, const struct cache_context *c
         misses->usual_bytes_per_s =
             drift_toward(misses->usual_bytes_per_s, bytes_per_s, elapsed_s, QUIET_S);
 
-    if (probe->saturated_s > 0)
-        probe->saturated_read_bytes += read_bytes;
+    probe->trial.read_bytes = min_bytes(probe->trial.read_bytes + read_bytes, LARGEST_SIZE_BYTES);
     int64_t missed_bytes = excess_add(misses, &miss_limits, read_bytes, elapsed_s);
     if (missed_bytes == 0 || probe->phase == CACHE_REFILLING)
         return;
@@ -158,7 +173,6 @@ void cache_tick(struct cache_probe *probe, const struct cache_context *context)
         return;
     if (probe->phase != CACHE_PROBING) {
         probe->phase = CACHE_PROBING;
-        probe->saturated_s = 0;
         probe->next_s = context->now_s + STEP_WAIT_S;
         return;
     }

@@ -22,6 +22,14 @@ struct unseen_cache {
     double review_s;
 };
 
+/* A span of time in which a guest that misses is given memory, to see whether that helps. */
+struct trial {
+    double since_s;
+    int64_t read_bytes;
+    double earlier_bytes_per_s; /* in the span before; INFINITY for the first */
+    bool saturated;             /* it began with all the guest's memory given */
+};
+
 struct cache_probe {
     enum cache_phase phase;
     int64_t kept_bytes; /* the spare memory that its cache is allowed */
@@ -33,8 +41,7 @@ struct cache_probe {
 
     struct excess misses;
     double usual_expires_s;
-    double saturated_s; /* since when it has had everything and still missed; else 0 */
-    int64_t saturated_read_bytes;
+    struct trial trial;
 
     bool disks_seen;
     double disks_seen_s;
