@@ -64,8 +64,9 @@ static void set_levels(struct claim *claim, const struct guest *guest)
         max_bytes(need_bytes + max_bytes(guest->policy.min_headroom_bytes,
                                          burst_least_reserve_bytes(&guest->burst, &burst)),
                   guest->relief.safe_bytes);
-    int64_t cached_bytes = max_bytes(need_bytes + cache_hot_bytes(&guest->cache, &cache),
-                                     shedding_knee_bytes(&guest->shedding, guest->now_s));
+    int64_t cached_bytes =
+        need_bytes + max_bytes(cache_hot_bytes(&guest->cache, &cache),
+                               shedding_kept_bytes(&guest->shedding, guest->now_s));
     int64_t wish_bytes = max_bytes(need_bytes + burst_reserve_bytes(&guest->burst, &burst),
                                    guest->estimate.wish_bytes);
     if (shedding_is_testing(&guest->shedding))
@@ -196,7 +197,8 @@ static void forecast(struct guest *guest)
     struct cache_context cache = guest_cache_context(guest);
     if (guest_state(guest) == STATE_MANAGED)
         cache_tick(&guest->cache, &cache);
-    shedding_tick(&guest->shedding, guest->reading.need_bytes, guest->now_s);
+    shedding_tick(&guest->shedding, guest->balloon.target_bytes, guest->reading.need_bytes,
+                  guest->now_s);
 
     struct demand_input input = {.need_bytes = guest->peak_need_bytes,
                                  .least_headroom_bytes = least_headroom_bytes(guest),
