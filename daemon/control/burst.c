@@ -22,6 +22,7 @@
 
 #define TRAIL_MEMORY_S 0.5
 #define RISE_BYTES (16 * MIB) /* less is the noise of a busy guest */
+#define LARGEST_SWING_BYTES (256 * MIB)
 #define LEAD_S 1.5
 #define RISING_S 3.0
 
@@ -68,6 +69,16 @@ static void learn_duty(struct burst_guard *guard, const struct burst_context *co
                           : fmax(steadied(guard->period_s, wanted_s), SHORTEST_PERIOD_S);
 }
 
+/* A rise to where it has just been is no burst, as long as its size allows for that. */
+static int64_t familiar_need_bytes(const struct burst_guard *guard,
+                                   const struct burst_context *context)
+{
+    int64_t untouched_bytes = context->facts->deflate_on_oom
+                                  ? context->policy->min_headroom_bytes / 2
+                                  : burst_reserve_bytes(guard, context);
+    return min_bytes(peak_bytes(&guard->peak), context->size_bytes - untouched_bytes - RISE_BYTES);
+}
+
 static void follow_rise(struct burst_guard *guard, const struct burst_context *context,
                         const struct reading *reading, const struct watch *watch)
 {
@@ -76,7 +87,8 @@ static void follow_rise(struct burst_guard *guard, const struct burst_context *c
     double above_trail_bytes = (double)need_bytes - guard->trail_bytes;
     guard->trail_bytes =
         drift_toward(guard->trail_bytes, (double)need_bytes, reading->elapsed_s, TRAIL_MEMORY_S);
-    if (rise_bytes <= 0 || above_trail_bytes < RISE_BYTES)
+    if (rise_bytes <= 0 || above_trail_bytes < RISE_BYTES ||
+        need_bytes < familiar_need_bytes(guard, context) + RISE_BYTES)
         return;
 
     guard->ahead_bytes = burst_ahead_bytes(guard, reading->requested_s);
@@ -110,6 +122,7 @@ void burst_observe(struct burst_guard *guard, const struct burst_context *contex
 {
     if (reading->fresh)
         learn_latency(guard, &reading->last);
+    peak_add(&guard->peak, reading->urgent_need_bytes, reading->requested_s);
     if (reading->elapsed_s > 0) {
         learn_duty(guard, context, reading, watch);
         follow_rise(guard, context, reading, watch);
@@ -174,6 +187,15 @@ int64_t burst_least_reserve_bytes(const struct burst_guard *guard,
                                   const struct burst_context *context)
 {
     return reserve_for(context, shortest_period_s(guard, context->facts) + guard->lag_s);
+}
+
+int64_t burst_guarded_bytes(const struct burst_guard *guard, const struct burst_context *context,
+                            int64_t need_bytes)
+{
+    if (context->facts->deflate_on_oom)
+        return need_bytes;
+    return clamp_bytes(peak_bytes(&guard->peak), need_bytes, need_bytes + LARGEST_SWING_BYTES) +
+           burst_reserve_bytes(guard, context);
 }
 
 struct watch burst_watch(const struct burst_guard *guard, const struct burst_context *context,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "control/controller.h"
+#include "control/peak.h"
 #include "control/reading.h"
 
 struct burst_guard {
@@ -14,6 +15,7 @@ struct burst_guard {
     double pace_s;      /* with deflate-on-oom: the least time between samples */
     double trail_bytes; /* the need of about half a second ago */
     int64_t last_need_bytes;
+    struct recent_peak peak;
     int64_t ahead_bytes; /* the size that stays ahead of a burst under way */
     double rising_until_s;
 };
@@ -21,6 +23,7 @@ struct burst_guard {
 struct burst_context {
     const struct vm_policy *policy;
     const struct vm_facts *facts;
+    int64_t size_bytes; /* the smaller of `actual` and the target */
     double interval_s;
     double deflate_bytes_per_s; /* 0 if unknown */
     size_t busy_guests;         /* on the whole host */
@@ -43,6 +46,10 @@ double burst_reaction_s(const struct burst_guard *guard, const struct burst_cont
 int64_t burst_reserve_bytes(const struct burst_guard *guard, const struct burst_context *context);
 int64_t burst_least_reserve_bytes(const struct burst_guard *guard,
                                   const struct burst_context *context);
+
+/* The size that keeps the reserve clear of its need and of that need's usual swings. */
+int64_t burst_guarded_bytes(const struct burst_guard *guard, const struct burst_context *context,
+                            int64_t need_bytes);
 
 /* For a ballooned guest, with times counted from the last request. */
 struct watch burst_watch(const struct burst_guard *guard, const struct burst_context *context,

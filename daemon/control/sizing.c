@@ -8,11 +8,13 @@
 
 struct burst_context guest_burst_context(const struct guest *guest)
 {
-    return (struct burst_context){.policy = &guest->policy,
-                                  .facts = &guest->facts,
-                                  .interval_s = guest->controller->policy.interval_s,
-                                  .deflate_bytes_per_s = guest->balloon.deflate_bytes_per_s,
-                                  .busy_guests = guest->controller->busy_guests};
+    return (struct burst_context){
+        .policy = &guest->policy,
+        .facts = &guest->facts,
+        .size_bytes = min_bytes(guest->balloon.actual_bytes, guest->balloon.target_bytes),
+        .interval_s = guest->controller->policy.interval_s,
+        .deflate_bytes_per_s = guest->balloon.deflate_bytes_per_s,
+        .busy_guests = guest->controller->busy_guests};
 }
 
 struct cache_context guest_cache_context(const struct guest *guest)
@@ -67,7 +69,7 @@ static void set_levels(struct claim *claim, const struct guest *guest)
     int64_t cached_bytes =
         need_bytes + max_bytes(cache_hot_bytes(&guest->cache, &cache),
                                shedding_kept_bytes(&guest->shedding, guest->now_s));
-    int64_t wish_bytes = max_bytes(need_bytes + burst_reserve_bytes(&guest->burst, &burst),
+    int64_t wish_bytes = max_bytes(burst_guarded_bytes(&guest->burst, &burst, need_bytes),
                                    guest->estimate.wish_bytes);
     if (shedding_is_testing(&guest->shedding))
         wish_bytes = max_bytes(wish_bytes, guest->balloon.target_bytes);

@@ -38,11 +38,10 @@ static struct watch watch_for_activity(const struct guest *guest)
         return (struct watch){.latest_s = INFINITY, .cpu_s = INFINITY};
 
     /* A guest that has all its memory can come to no harm: once a tick is enough. */
+    struct burst_context context = guest_burst_context(guest);
     int64_t spare_bytes = LARGEST_SIZE_BYTES;
     if (guest_is_ballooned(guest) && guest->reading.known)
-        spare_bytes = min_bytes(guest->balloon.actual_bytes, guest->balloon.target_bytes) -
-                      guest->reading.urgent_need_bytes;
-    struct burst_context context = guest_burst_context(guest);
+        spare_bytes = context.size_bytes - guest->reading.urgent_need_bytes;
     return burst_watch(&guest->burst, &context, spare_bytes);
 }
 

@@ -1,0 +1,156 @@
+/* Page cache, swap and databases, in closed loop. */
+#include "sim/expect.h"
+
+static struct world *world;
+static struct sim_vm *vm;
+static struct machine *machine;
+
+/* A guest with deflate-on-oom that has read 700 MiB. */
+static void start(double maximum_mib, bool network_files)
+{
+    struct build build = emulated_linux(maximum_mib);
+    build.deflate_on_oom = true;
+    world = world_new(1, ROOMY_MIB, 0);
+    vm = world_add(world, build, RECLAIM_AUTO, 256);
+    machine = &vm->machine;
+    world_run(world, 2);
+    machine->load.network_files = network_files;
+    machine->load.stream_rate = 100;
+    world_run(world, 7);
+    machine->load.stream_rate = 0;
+}
+
+static void reread(double mib, double rate, bool in_order)
+{
+    machine->load.hot_mib = mib;
+    machine->load.reread_rate = rate;
+    machine->load.rereads_in_order = in_order;
+    world_run(world, 20);
+}
+
+static double mean_size_mib(double seconds)
+{
+    vm->size_mib_s = machine->reread_mib = machine->missed_mib = 0;
+    world_run(world, seconds);
+    return vm->size_mib_s / seconds;
+}
+
+static void expect_near_knee(double seconds)
+{
+    double knee_mib = machine->build.kernel_mib + machine->load.hot_mib;
+    double size_mib = mean_size_mib(seconds);
+    expect_between(size_mib, knee_mib, 1.25 * knee_mib);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
+}
+
+START_TEST(it_finds_the_knee)
+{
+    static const double rates[] = {1000, 100};
+    start(1024, false);
+    reread(330, rates[_i / 2], _i % 2);
+    mean_size_mib(400);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
+    expect_near_knee(180);
+    expect_near_knee(7200);
+    expect_no_harm(world);
+}
+
+START_TEST(it_follows_a_working_set_that_grows_and_shrinks)
+{
+    start(2048, false);
+    reread(330, 500, _i);
+    world_run(world, 600);
+    reread(900, 500, _i);
+    mean_size_mib(60);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.02);
+    world_run(world, 600);
+    expect_near_knee(600);
+    reread(300, 500, _i);
+    world_run(world, 3600);
+    expect_near_knee(600);
+    expect_no_harm(world);
+}
+
+START_TEST(a_stream_earns_no_cache)
+{
+    static const double rates[] = {2, 20, 100};
+    start(4096, false);
+    machine->load.stream_rate = rates[_i];
+    world_run(world, 1200);
+    double size_mib = mean_size_mib(7200);
+    expect_between(size_mib, 256, 1024);
+    expect_no_harm(world);
+}
+
+START_TEST(a_working_set_beside_a_stream_is_kept)
+{
+    start(2048, false);
+    machine->load.stream_rate = 20;
+    reread(500, 500, _i);
+    world_run(world, 900);
+    double size_mib = mean_size_mib(1800);
+    expect_between(size_mib, 650, 1100);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
+    expect_no_harm(world);
+}
+
+START_TEST(tmpfs_is_need_and_not_cache)
+{
+    start(2048, false);
+    machine->load.tmpfs_mib = 600;
+    world_run(world, 900);
+    expect_between(machine->size_mib, 750 + 128, 1050);
+    ck_assert_double_eq(machine->waited_s, 0);
+    expect_no_harm(world);
+}
+
+START_TEST(cache_is_kept_if_it_came_from_the_network_or_by_request)
+{
+    bool from_network = _i == 0;
+    start(2048, from_network);
+    vm->policy.cache = from_network ? CACHE_PROBE : CACHE_KEEP;
+    world_update(world, vm);
+    world_run(world, 3600);
+    expect_between(machine->cold_cache_mib, 699, 701);
+    expect_between(machine->size_mib, 850, 1300);
+    expect_no_harm(world);
+}
+
+START_TEST(a_database_that_sheds_is_not_chased_down)
+{
+    start(8192, false);
+    machine->load.database_mib = 4000;
+    world_run(world, 200);
+    double before_mib = machine->database_mib;
+    ck_assert_double_gt(before_mib, 2500);
+    double least_mib = before_mib;
+    for (int minute = 0; minute < 6 * 60; minute++) {
+        world_run(world, 60);
+        least_mib = fmin(least_mib, machine->database_mib);
+    }
+    expect_between(least_mib, 0.7 * before_mib, 4000);
+    expect_between(machine->size_mib, 0, 6000);
+    expect_no_harm(world);
+}
+
+START_TEST(a_guest_with_swap_is_not_pushed_into_it)
+{
+    start(2048, false);
+    machine->build.swap_mib = 1024;
+    world_run(world, 600);
+    run_job(world, vm, 1200, 40, 120);
+    ck_assert_double_eq(machine->since_boot.swap_out_mib, 0);
+    expect_no_harm(world);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, it_finds_the_knee, 0, 4);
+    tcase_add_loop_test(tests, it_follows_a_working_set_that_grows_and_shrinks, 0, 2);
+    tcase_add_loop_test(tests, a_stream_earns_no_cache, 0, 3);
+    tcase_add_loop_test(tests, a_working_set_beside_a_stream_is_kept, 0, 2);
+    tcase_add_test(tests, tmpfs_is_need_and_not_cache);
+    tcase_add_loop_test(tests, cache_is_kept_if_it_came_from_the_network_or_by_request, 0, 2);
+    tcase_add_test(tests, a_database_that_sheds_is_not_chased_down);
+    tcase_add_test(tests, a_guest_with_swap_is_not_pushed_into_it);
+}
