@@ -46,6 +46,7 @@ struct budget_summary {
     int64_t spare_bytes;     /* what may be drawn before the next tick */
     bool shortage;           /* steady enough to log: it does not flap */
     bool needs_exceed_capacity;
+    bool pool_is_low; /* so news of memory that a guest has freed is urgent */
 };
 
 struct budget;

@@ -4,8 +4,17 @@
 #define IDLE_PERIOD_S 15.0
 #define UNANSWERED_PERIOD_S 5.0
 #define TESTING_PERIOD_S 2.0
+#define SHORTAGE_PERIOD_S 2.0
 #define TROUBLE_PERIOD_S 0.5
 #define SHORTEST_GAP_S 0.02
+
+/* Freeing memory takes too little CPU time to be noticed. */
+static bool may_have_memory_for_others(const struct guest *guest)
+{
+    const struct claim *claim = &guest->claim;
+    return claim->can_shrink && claim->essential_bytes > claim->floor_bytes &&
+           controller_budget(guest->controller).pool_is_low;
+}
 
 /* The longest that the guest may go unseen, however idle it looks. */
 static double longest_gap_s(const struct guest *guest)
@@ -28,6 +37,8 @@ static double longest_gap_s(const struct guest *guest)
         return 0.9 * interval_s;
     if (cache_is_testing(&guest->cache, guest->now_s) || shedding_is_testing(&guest->shedding))
         return TESTING_PERIOD_S;
+    if (may_have_memory_for_others(guest))
+        return fmax(SHORTAGE_PERIOD_S, interval_s);
     return fmax(IDLE_PERIOD_S, interval_s);
 }
 

@@ -240,12 +240,14 @@ static void summarise(struct budget *budget, const struct claims *claims,
         budget->short_s = now_s;
     if (claims->count > 0 && sum_of(claims, essential_level) > supply->capacity_bytes)
         budget->short_s = budget->needs_exceeded_s = now_s;
+    int64_t spare_bytes = max_bytes(growable_bytes(supply) - growth_bytes(claims, supply), 0);
     budget->summary = (struct budget_summary){
         .capacity_bytes = max_bytes(supply->capacity_bytes, 0),
         .committed_bytes = supply->held_bytes,
-        .spare_bytes = max_bytes(growable_bytes(supply) - growth_bytes(claims, supply), 0),
+        .spare_bytes = spare_bytes,
         .shortage = now_s - budget->short_s < CALM_S,
         .needs_exceed_capacity = now_s - budget->needs_exceeded_s < CALM_S,
+        .pool_is_low = spare_bytes < spare_pool_bytes(supply) / 2,
     };
 }
 
