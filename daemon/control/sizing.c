@@ -242,7 +242,8 @@ void guest_apply_grant(struct guest *guest)
         return;
 
     struct gate_input input = gate_input(guest, claim->grant_bytes);
-    input.shortage = claim->squeezed;
+    /* The pool is topped up at the usual pace; only a low one calls for large and tiny steps. */
+    input.shortage = claim->squeezed && controller_budget(guest->controller).pool_is_low;
     input.may_shrink = claim->can_shrink;
     int64_t target_bytes = gate_pass(&input);
     guest->shrinking = target_bytes < input.target_bytes;
