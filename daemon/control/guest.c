@@ -6,6 +6,7 @@
 #define YIELD_S 300.0
 #define STOPPING_S 300.0
 #define RESEND_S 1.0
+#define SETTLING_S 5.0
 #define NEVER_SAMPLED_S (-1e9)
 
 /* A driver that finds nothing to do never reports, and `actual` stays stale. One page does it. */
@@ -89,7 +90,7 @@ struct guest *guest_new(struct controller *controller, const struct vm_policy *p
     }
     guest->policy = *policy;
     guest->facts = *facts;
-    guest->now_s = now_s;
+    guest->now_s = guest->attached_s = now_s;
     guest->requested_s = NEVER_SAMPLED_S;
     guest->rss_bytes = UNKNOWN;
     balloon_forget(&guest->balloon);
@@ -197,20 +198,33 @@ static bool deflated_itself(const struct guest *guest)
             need_bytes + guest->policy.min_headroom_bytes / 2 > guest->balloon.target_bytes);
 }
 
+/* A balloon that is moving when we find it obeys a target from before our time. */
+static bool obeys_earlier_target(const struct guest *guest)
+{
+    return guest->order.reason == REASON_NONE && guest->now_s < guest->attached_s + SETTLING_S;
+}
+
 static void judge_balloon(struct guest *guest, enum balloon_news news)
 {
+    struct balloon *balloon = &guest->balloon;
     if (news == BALLOON_AS_ORDERED)
         return;
-    if (!guest->ours)
-        balloon_adopt(&guest->balloon, guest->balloon.actual_bytes, guest->now_s);
-    else if (news == BALLOON_INFLATION_STALLED)
+    if (!guest->ours) {
+        balloon_adopt(balloon, balloon->actual_bytes, guest->now_s);
+    } else if (news == BALLOON_INFLATION_STALLED) {
         withdraw_target(guest, DISTRESS_STALLED_INFLATION);
-    else if (news == BALLOON_DEFLATION_STALLED)
+    } else if (news == BALLOON_DEFLATION_STALLED) {
         guest_resend(guest);
-    else if (news == BALLOON_ROSE_UNASKED && deflated_itself(guest))
+    } else if (news == BALLOON_ROSE_UNASKED && deflated_itself(guest)) {
         withdraw_target(guest, DISTRESS_SELF_DEFLATION);
-    else
+    } else if (!obeys_earlier_target(guest)) {
         yield(guest);
+    } else {
+        balloon_adopt(balloon, balloon->actual_bytes, guest->now_s);
+        if (news ==
+            BALLOON_FELL_UNASKED) /* It may be a new kernel's, after a reboot that we missed. */
+            boot(guest);
+    }
 }
 
 static void judge_figures(struct guest *guest, const struct watch *watch)
@@ -283,7 +297,7 @@ void guest_observe(struct guest *guest, const struct sample *sample)
         continue_boot(guest, answers);
     else
         judge_balloon(guest, news);
-    if (answers)
+    if (answers && guest->reading.known)
         judge_figures(guest, &watch);
     if (guest->reading.known) {
         struct cache_context cache = guest_cache_context(guest);

@@ -30,6 +30,7 @@ struct guest {
     struct vm_policy policy;
     struct vm_facts facts;
     enum hold hold;
+    double attached_s;
     double now_s; /* the latest time that it was told */
 
     bool ours;    /* we answer for its size, and owe it its memory */

@@ -34,9 +34,10 @@ bool guest_is_excluded(const struct guest *guest)
 bool guest_is_ballooned(const struct guest *guest)
 {
     const struct balloon *balloon = &guest->balloon;
+    int64_t ceiling_bytes = guest->policy.ceiling_bytes;
     return !guest->controller->policy.dry_run && balloon->target_bytes != UNKNOWN &&
-           min_bytes(balloon->actual_bytes, balloon->target_bytes) <
-               guest->policy.ceiling_bytes - BALLOON_TOLERANCE_BYTES;
+           (balloon->target_bytes < ceiling_bytes ||
+            balloon->actual_bytes < ceiling_bytes - BALLOON_TOLERANCE_BYTES);
 }
 
 bool guest_is_silent(const struct guest *guest)

@@ -25,6 +25,12 @@ static void require(bool holds, struct world *world, const struct sim_vm *vm, co
 void record_answer(struct sim_vm *vm)
 {
     struct record *record = &vm->record;
+    /* With no event and no counter that fell, nothing shows that there was a reboot. */
+    if (vm->misses_events && record->answered_s < record->reset_s &&
+        vm->sample.minor_faults >= record->minor_faults &&
+        vm->machine.target_mib == vm->machine.build.maximum_mib)
+        record->reset_s = 0;
+    record->minor_faults = vm->sample.minor_faults;
     record->need_mib = vm->answered_size_mib - to_mib(vm->sample.available_bytes);
     record->answered_s = vm->answered_s;
     if (record->first_answered_s < MAX(record->attached_s, record->reset_s))
@@ -49,8 +55,9 @@ static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t t
             "shrunk on an old sample");
     require(warm || reset_unseen, world, vm, "shrunk before its warm-up ended");
     require(vm->facts.obstacle == OBSTACLE_NONE, world, vm, "shrunk despite an obstacle");
-    require(record->powered_down_s == 0 || now_s > record->powered_down_s + SHUTDOWN_S, world, vm,
-            "shrunk while it was stopping");
+    require(record->powered_down_s < record->attached_s ||
+                now_s > record->powered_down_s + SHUTDOWN_S,
+            world, vm, "shrunk while it was stopping");
     require(!record->leaving, world, vm, "shrunk on the way out");
 }
 

@@ -18,6 +18,7 @@ struct record {
     double answered_s;       /* last */
     double first_answered_s; /* since it was attached or reset */
     double need_mib;         /* as it then claimed */
+    int64_t minor_faults;
 
     double stalled_s; /* for how long each has lasted */
     double silent_s;

@@ -57,6 +57,22 @@ START_TEST(a_steady_state_makes_no_orders)
     }
 }
 
+START_TEST(a_need_that_swings_is_not_taken_for_bursts)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 0);
+    struct sim_vm *vm = world_add(world, fast_linux(4096), RECLAIM_ALWAYS, 256);
+    vm->machine.load.resident_mib = 1000;
+    vm->machine.load.busy_cpus = 0.3;
+    for (int step = 0; step < 4000; step++) {
+        vm->orders *= step != 2000;
+        vm->machine.load.job_mib = world_random(world, 0, 60);
+        world_run(world, 0.3);
+    }
+    expect_between(vm->orders, 0, 10);
+    expect_between(vm->machine.size_mib, 1210, 1600);
+    expect_no_harm(world);
+}
+
 START_TEST(sampling_is_rare_when_idle_and_bounded_when_busy)
 {
     static const struct {
@@ -78,5 +94,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_guest_without_the_net_idles_small_and_survives_bursts, 0, 3);
     tcase_add_loop_test(tests, a_guest_with_the_net_follows_a_load_up_and_down, 0, 3);
     tcase_add_test(tests, a_steady_state_makes_no_orders);
+    tcase_add_test(tests, a_need_that_swings_is_not_taken_for_bursts);
     tcase_add_loop_test(tests, sampling_is_rare_when_idle_and_bounded_when_busy, 0, 3);
 }

@@ -49,6 +49,7 @@ static void attach(struct world *world, struct sim_vm *vm)
     vm->guest = guest_new(world->controller, &vm->policy, &vm->facts, world->now_s);
     vm->stage = AT_REST;
     vm->record.attached_s = world->now_s;
+    vm->record.target_bytes = from_mib(vm->machine.actual_mib); /* QEMU does not tell its target. */
 }
 
 struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_mode reclaim,
@@ -70,7 +71,6 @@ struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_m
         .slowness = 1,
         .sample = blank_sample(SAMPLE_STALE, world->now_s),
         .announced_mib = build.maximum_mib,
-        .record.target_bytes = bytes,
     };
     vm->policy.reclaim = reclaim;
     if (floor_mib > 0)

@@ -26,7 +26,8 @@ struct sim_vm {
     /* The rest is the simulator's own. */
     enum {
         AT_REST,
-        AWAITING_GUEST, AWAITING_IN_VAIN,
+        AWAITING_GUEST,
+        AWAITING_IN_VAIN,
         AWAITING_REPLY
     } stage;
     double due_s;
