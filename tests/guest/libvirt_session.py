@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 
-from guest.guest import Guest
+from guest.inside import Guest
 from programs.daemon_process import Daemon, built_daemon
 from programs.waiting import spawn, wait_for
 

@@ -2,7 +2,7 @@
 import time
 from pathlib import Path
 
-from guest.guest import Guest
+from guest.inside import Guest
 from programs.qmp_client import BALLOON, MIB, Qmp
 from programs.waiting import spawn, wait_for
 
