@@ -12,7 +12,7 @@
 #define GUEST_TIMEOUT_S 0.4
 #define QEMU_TIMEOUT_S 2.0
 #define CLOCK_POLL_S 0.005
-#define DISK_PERIOD_S 0.9
+#define DETAIL_PERIOD_S 0.8
 #define QEMU_OWN_MIB 40.0
 
 static double refresh_s(struct world *world, const struct sim_vm *vm)
@@ -71,11 +71,11 @@ static void deliver_sample(struct world *world, struct sim_vm *vm)
     } else {
         vm->machine.cpu_s += SAMPLE_CPU_S;
         sample.actual_after_bytes = from_mib(vm->machine.actual_mib);
-        sample.rss_bytes = from_mib(vm->machine.rss_mib + QEMU_OWN_MIB);
-        if (world->now_s >= vm->disks_read_s + DISK_PERIOD_S) {
+        if (sample.requested_s >= vm->detailed_s + DETAIL_PERIOD_S) {
+            sample.rss_bytes = from_mib(vm->machine.rss_mib + QEMU_OWN_MIB);
             sample.disk_read_bytes = from_mib(vm->machine.disk_read_mib);
             sample.disk_written_bytes = 0;
-            vm->disks_read_s = world->now_s;
+            vm->detailed_s = sample.requested_s;
         }
     }
     sample.received_s = world->now_s;

@@ -35,7 +35,7 @@ struct sim_vm {
     double sampled_cpu_s;
     double answered_s;
     double answered_size_mib;
-    double disks_read_s;
+    double detailed_s; /* the last sample with RSS and disk counters */
     double announced_mib;
     struct record record;
     void *rule_data; /* freed with g_free() */
