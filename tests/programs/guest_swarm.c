@@ -26,7 +26,7 @@
 #define IDLE_NEED_BYTES (600 * MIB)
 #define LEFT_BY_RAISE_BYTES (110 * MIB) /* less than the least headroom */
 #define ALLOCATED_BYTES_PER_CPU_S (2.0 * GIB)
-#define BUSY_PERIOD_MS 50
+#define BUSY_PERIOD_MS 100
 #define BUSY_CPU_S 0.0002
 #define MEAN_RAISE_PERIOD_S 4.0
 #define BALLOON_PATH "/machine/peripheral/balloon0"
@@ -46,10 +46,18 @@ struct guest {
     double shown_s; /* when a sample first showed that; else 0 */
 };
 
+/* Not the process's clock: while the daemon has a timer on that, it moves only in whole ticks. */
+static double used_cpu_s(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
 static void use_cpu(double seconds)
 {
-    clock_t end = clock() + (clock_t)(seconds * CLOCKS_PER_SEC);
-    while (clock() < end)
+    double end_s = used_cpu_s() + seconds;
+    while (used_cpu_s() < end_s)
         continue;
 }
 
