@@ -98,10 +98,13 @@ double unit_bytes(const char *word, bool si)
         {"tb", "terabytes", "t", "ti", "tib", "tebibytes", "tbytes"},
     };
     const size_t si_spellings = 2; /* the first of each row */
-    for (size_t power = 0; power < G_N_ELEMENTS(spellings); power++)
-        for (size_t i = 0; i < G_N_ELEMENTS(*spellings) && spellings[power][i]; i++)
-            if (g_ascii_strcasecmp(word, spellings[power][i]) == 0)
-                return pow(si && i < si_spellings ? 1000 : 1024, (double)power);
+    char initial = g_ascii_tolower(*word);
+    for (size_t power = 0; power < G_N_ELEMENTS(spellings); power++) {
+        const char *const *row = spellings[power];
+        for (size_t i = 0; initial == **row && i < G_N_ELEMENTS(*spellings) && row[i]; i++)
+            if (g_ascii_strcasecmp(word, row[i]) == 0)
+                return si && i < si_spellings ? pow(1000, (double)power) : ldexp(1, 10 * (int)power);
+    }
     bool percent = strcmp(word, "%") == 0 || g_ascii_strcasecmp(word, "percent") == 0 ||
                    g_ascii_strcasecmp(word, "pct") == 0;
     return percent ? UNIT_PERCENT : 0;

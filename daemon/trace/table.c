@@ -195,7 +195,9 @@ static char find_decimal_mark(const struct table *table, const char *text)
         mark = decimal_mark_in(&ahead);
     bool point_is_likely =
         table->separator == ',' || (table->separator != ';' && !strchr(text, ','));
-    return !mark && point_is_likely ? (char)'.' : mark;
+    if (!mark && point_is_likely)
+        return '.';
+    return mark;
 }
 
 bool table_number(struct table *table, size_t column, struct number *ret_number, GError **error)
@@ -262,9 +264,10 @@ bool table_time(struct table *table, size_t column, size_t clock_column, double 
     if (number_is_valid(text))
         return read_count(table, column, ret_time_s, error);
 
-    g_autofree char *joined = NULL;
-    if (clock_column != NO_COLUMN)
-        text = joined = g_strconcat(text, " ", records_cell(&table->row, clock_column), NULL);
+    const char *clock = records_cell(&table->row, clock_column);
+    g_autofree char *joined = *clock ? g_strconcat(text, " ", clock, NULL) : NULL;
+    if (joined)
+        text = joined;
     enum timestamp_kind kind = timestamp_parse(text, &table->style.date_order, ret_time_s);
     if (kind == TIMESTAMP_AMBIGUOUS && !table->sought_date_order) {
         table->sought_date_order = true;

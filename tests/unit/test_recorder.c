@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define HEADER "time,used_mib,max_mib\n"
-#define RIGHT_TO_LEFT "\u202e"
+#define INVISIBLE "\u200b"
 
 static char *directory;
 
@@ -203,7 +203,7 @@ END_TEST
 START_TEST(any_name_gets_a_harmless_file_of_its_own)
 {
     static const char *const pieces[] = {"..",   "/",           "-", "%2F", "\n",
-                                         "\xff", RIGHT_TO_LEFT, "é", " $(", ".1.rec",
+                                         "\xff", INVISIBLE, "é", " $(", ".1.rec",
                                          ".csv", "\\n",         "+", "a"};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -215,7 +215,7 @@ START_TEST(any_name_gets_a_harmless_file_of_its_own)
         g_autofree char *file = recording_file_name(stem, 12);
         ck_assert(strlen(file) <= NAME_MAX && g_utf8_validate(file, -1, NULL));
         ck_assert(!strchr(".-", *file) && !strpbrk(file, "/\n $(\\") &&
-                  !strstr(file, RIGHT_TO_LEFT));
+                  !strstr(file, INVISIBLE));
 
         uint64_t number;
         g_autofree char *split = recording_split_path(file, &number);

@@ -20,7 +20,7 @@ struct result {
 };
 
 struct result *result_new(const char *untrusted_name);
-void result_free(void *result);
+void result_free(void *data);
 
 /* `series` and `chart` may be NULL. */
 void result_replay(struct result *result, const struct replay_subject *subject, FILE *series,
