@@ -1,7 +1,7 @@
 """`aerostat fit FILE.csv`."""
 import pytest
 
-from table_programs import Command
+from programs.table_programs import Command
 
 DROP = ["0,2600,4096\n", "1,2550,4096\n", "2,1500,4096\n", "3,900,4096\n", "4,640,4096\n"]
 TRACE = "time,used_mib,max_mib\n" + "".join(DROP)

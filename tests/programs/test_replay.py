@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from table_programs import Command
+from programs.table_programs import Command
 
 HEADER = "time,used_mib,max_mib\n"
 MIB = 1 << 20

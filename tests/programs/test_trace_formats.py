@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from table_programs import Command
+from programs.table_programs import Command
 
 HEADER = "time,used_mib,max_mib\n"
 START_S = 1799920800  # 2027-01-14 10:00:00 UTC
