@@ -34,6 +34,9 @@ static bool read_row(const struct csv_reader *reader, struct trace_row *row, GEr
     const struct csv_columns *columns = &reader->columns;
     struct table *table = reader->table;
     double given_bytes = reader->reading->options->maximum_bytes;
+    size_t maximum = columns->maximum.index == NO_COLUMN ? 0 : columns->maximum.index;
+    if (table->row.width <= MAX(columns->amount.index, maximum))
+        return table_fail_width(table, error);
     if (!table_time(table, columns->time, columns->clock, &row->time_s, error))
         return false;
 

@@ -103,7 +103,8 @@ double unit_bytes(const char *word, bool si)
         const char *const *row = spellings[power];
         for (size_t i = 0; initial == **row && i < G_N_ELEMENTS(*spellings) && row[i]; i++)
             if (g_ascii_strcasecmp(word, row[i]) == 0)
-                return si && i < si_spellings ? pow(1000, (double)power) : ldexp(1, 10 * (int)power);
+                return si && i < si_spellings ? pow(1000, (double)power)
+                                              : ldexp(1, 10 * (int)power);
     }
     bool percent = strcmp(word, "%") == 0 || g_ascii_strcasecmp(word, "percent") == 0 ||
                    g_ascii_strcasecmp(word, "pct") == 0;

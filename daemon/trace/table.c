@@ -113,9 +113,13 @@ bool table_next(struct table *table, GError **error)
         if (!records_next(&table->row, error))
             return false;
     } while (table_row_is_comment(&table->row) || repeats_header(table) || is_summary(table));
-    return table->row.cell_count <= table->column_count ||
-           input_fail(error, "line %zu has %zu cells, but the table has %zu columns",
-                      table->row.line, table->row.cell_count, table->column_count);
+    return table->row.cell_count <= table->column_count || table_fail_width(table, error);
+}
+
+bool table_fail_width(const struct table *table, GError **error)
+{
+    return input_fail(error, "line %zu has %zu cells, but the table has %zu columns",
+                      table->row.line, table->row.width, table->column_count);
 }
 
 char *table_list_columns(const struct table *table)

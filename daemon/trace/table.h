@@ -57,3 +57,6 @@ bool table_time(struct table *table, size_t column, size_t clock_column, double 
 
 /* As input_fail(), naming the cell: `line 7: "abc" in column "used" COMPLAINT`. */
 bool table_fail(const struct table *table, size_t column, const char *complaint, GError **error);
+
+/* The same for a row of too many or too few cells. */
+bool table_fail_width(const struct table *table, GError **error);

@@ -59,8 +59,11 @@ bool reading_add(struct reading *reading, struct trace_row row, GError **error)
     } else if (row.time_s < trace->last.time_s) {
         reading_note(reading, ODDITY_DISORDER, row.time_s);
     }
-    if (!(row.maximum_bytes > 0))
+    if (!(row.maximum_bytes > 0)) {
         row.maximum_bytes = trace->last.maximum_bytes;
+        if (row.maximum_bytes > 0 && !isnan(row.used_bytes))
+            reading_note(reading, ODDITY_MISSING_MAXIMUM, row.time_s);
+    }
     if (row.maximum_bytes == 0)
         row.used_bytes = NAN;
     trace->earliest_s = MIN(trace->earliest_s, row.time_s);

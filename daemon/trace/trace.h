@@ -12,9 +12,10 @@ enum oddity {
     ODDITY_DUPLICATE,
     ODDITY_DISORDER,
     ODDITY_MISSING_VALUE,
+    ODDITY_MISSING_MAXIMUM,
     ODDITY_ABOVE_MAXIMUM,
     ODDITY_MAXIMUM_CHANGED,
-    ODDITY_TORN_ROW,
+    ODDITY_TORN_ROW, /* From here on, the time is that of the row before. */
     ODDITY_SUMMARY_ROW,
     ODDITY_COUNT,
 };

@@ -25,7 +25,7 @@ static double tick_cost_s(int vm_count)
 {
     g_autofree char *directory = g_dir_make_tmp("aerostat-bench-XXXXXX", NULL);
     struct recorder *recorder = recorder_open(directory, vm_count * LIMIT_BYTES_PER_VM, NULL);
-    double start_s = ();
+    double start_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     for (int tick = 0; tick < TICKS; tick++) {
         for (int vm = 0; vm < vm_count; vm++) {
             char name[16];
@@ -35,7 +35,7 @@ static double tick_cost_s(int vm_count)
         if (!recorder_flush(recorder, NULL))
             abort();
     }
-    double cost_s = (() - start_s) / TICKS;
+    double cost_s = (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start_s) / TICKS;
     recorder_close(recorder);
     remove_files(directory);
     return cost_s;

@@ -49,7 +49,7 @@ static bool replay(void *sink, const struct trace *trace, G_GNUC_UNUSED GError *
     result_replay(result, &subject, sink, chart, &progress);
     chart_write(chart, result->name, &result->score, sink);
     require(result->score.saved_bytes >= 0 && result->score.rows == trace->value_count);
-    g_ptr_array_unref(notes_on(trace));
+    g_ptr_array_unref(notes_on(result));
     chart_free(chart);
     result_free(result);
     return true;

@@ -72,6 +72,17 @@ def test_a_changing_maximum_bounds_the_targets_and_is_named(replay):
     assert "2 changes of the maximum, first at time 50" in replay.text(text)
 
 
+def test_a_vm_that_settings_leave_alone_says_why(replay):
+    assert "floor is at or above its ceiling" in replay.text(trace([100] * 3, 256))
+    assert "reclaim is pressure" in replay.text(trace([100] * 3), "--set=reclaim=pressure")
+
+
+def test_a_row_without_a_maximum_keeps_the_last(replay):
+    text = trace([900]) + "1,900,\n"
+    assert replay.series(text)["max_mib"] == [8192, 8192]
+    assert "1 row without a maximum" in replay.text(text)
+
+
 def test_use_above_the_maximum_is_a_shortfall(replay):
     report = replay.json(trace([900, 5000, 900], 4096))["traces"][0]
     assert report["shortfalls"] == 1

@@ -125,6 +125,7 @@ REFUSED = {
     '"2027-02-30" in column "time" is not a time': [CLEAN + "2027-02-30,1,4096\n"],
     '"#REF!" in column "time"': [CLEAN + "#REF!,1,4096\n"],
     "line 4 has 4 cells": [CLEAN + "5,600,5,4096\n"],
+    "line 4 has 2 cells": [CLEAN + "5,60\n6,600,4096\n"],
     "is a quote left open": [CLEAN + '5,"600' + ",4096\n" * 100000],
     "has no unit": ["time,used,max\n0,600,4096\n"],
     "--decimal": ["time;used_mib;max_mib\n0;1.536;4096\n"],

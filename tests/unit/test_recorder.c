@@ -202,9 +202,8 @@ END_TEST
 
 START_TEST(any_name_gets_a_harmless_file_of_its_own)
 {
-    static const char *const pieces[] = {"..",   "/",           "-", "%2F", "\n",
-                                         "\xff", INVISIBLE, "é", " $(", ".1.rec",
-                                         ".csv", "\\n",         "+", "a"};
+    static const char *const pieces[] = {"..", "/",   "-",      "%2F",  "\n",  "\xff", INVISIBLE,
+                                         "é",  " $(", ".1.rec", ".csv", "\\n", "+",    "a"};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (int i = 0; i < 2000; i++) {
@@ -214,8 +213,7 @@ START_TEST(any_name_gets_a_harmless_file_of_its_own)
         char *stem = recording_stem(name->str);
         g_autofree char *file = recording_file_name(stem, 12);
         ck_assert(strlen(file) <= NAME_MAX && g_utf8_validate(file, -1, NULL));
-        ck_assert(!strchr(".-", *file) && !strpbrk(file, "/\n $(\\") &&
-                  !strstr(file, INVISIBLE));
+        ck_assert(!strchr(".-", *file) && !strpbrk(file, "/\n $(\\") && !strstr(file, INVISIBLE));
 
         uint64_t number;
         g_autofree char *split = recording_split_path(file, &number);

@@ -115,7 +115,8 @@ bool columns_load(struct columns *columns, struct table *table, GError **error)
     for (size_t i = 0; i < columns->count; i++)
         settle_column(&columns->at[i], table->names[i]);
     columns->summary_rows = table->summary_rows;
-    return columns->row_count > 0 || input_fail(error, "has no rows of data");
+    const char *hint = columns->count == 1 ? "; columns need commas, semicolons or tabs" : "";
+    return columns->row_count > 0 || input_fail(error, "has no rows of data%s", hint);
 }
 
 void columns_clear(struct columns *columns)

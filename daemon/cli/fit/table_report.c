@@ -154,10 +154,10 @@ void fit_report_json(const struct study *study)
 {
     struct quality quality = answer_quality(study);
     g_autoptr(GPtrArray) terms = answer_term_names(study);
-    json_auto_t *report = json_pack("{s:s, s:s, s:o, s:I, s:I}", "model", study->model, "target",
-                                    study->roles->target->name, "terms", strings_json(terms),
-                                    "rows", (json_int_t)study->y->len, "rows_left_out",
-                                    (json_int_t)study->incomplete_rows + (json_int_t)study->summary_rows);
+    json_auto_t *report = json_pack(
+        "{s:s, s:s, s:o, s:I, s:I}", "model", study->model, "target", study->roles->target->name,
+        "terms", strings_json(terms), "rows", (json_int_t)study->y->len, "rows_left_out",
+        (json_int_t)study->incomplete_rows + (json_int_t)study->summary_rows);
     /* jansson leaves out a figure that is not finite. */
     if (study->classes) {
         json_object_set_new(report, "classes", strings_json(study->classes));

@@ -15,6 +15,8 @@ static char *describe(const struct trace *trace, enum oddity oddity)
                              "sorted by time (--keep-order does not)"},
         [ODDITY_MISSING_VALUE] = {"row with a missing value", "rows with missing values",
                                   "the size is held"},
+        [ODDITY_MISSING_MAXIMUM] = {"row without a maximum", "rows without a maximum",
+                                    "the last one is kept"},
         [ODDITY_ABOVE_MAXIMUM] = {"row with use above the maximum",
                                   "rows with use above the maximum", "counted as shortfalls"},
         [ODDITY_MAXIMUM_CHANGED] = {"change of the maximum", "changes of the maximum",
@@ -36,9 +38,12 @@ static char *describe(const struct trace *trace, enum oddity oddity)
     return g_string_free(note, FALSE);
 }
 
-GPtrArray *notes_on(const struct trace *trace)
+GPtrArray *notes_on(const struct result *result)
 {
+    const struct trace *trace = &result->trace;
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    if (result->left_alone)
+        g_ptr_array_add(notes, g_strconcat("not shrunk, because ", result->left_alone, NULL));
     if (trace->from_available)
         g_ptr_array_add(notes, g_strdup("use is taken as the VM's size less its available memory"));
     for (enum oddity oddity = 0; oddity < ODDITY_COUNT; oddity++)

@@ -1,7 +1,7 @@
 /* Says what was odd about a trace, and what replay did about it. */
 #pragma once
 
-#include "trace/trace.h"
+#include "cli/replay/result.h"
 
 /* Of sentences; the caller unrefs it. */
-GPtrArray *notes_on(const struct trace *trace);
+GPtrArray *notes_on(const struct result *result);

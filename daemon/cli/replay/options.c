@@ -7,7 +7,7 @@
 
 #define SUMMARY                                                                                   \
     "Runs the daemon's own controller over recorded memory use, one row a tick, and reports\n"    \
-    "the memory saved, the shortfalls and the reunits. FILE is a recording or its directory, a\n" \
+    "the memory saved, the shortfalls and the resizes. FILE is a recording or its directory, a\n" \
     "CSV (time,used_mib,max_mib, or an export), a Prometheus range query's JSON, or the output\n" \
     "of `sadf -d -- -r`. \"-\" is standard input."
 

@@ -45,7 +45,7 @@ static json_t *result_json(const struct result *result)
 static json_t *trace_json(const struct result *result)
 {
     const struct trace *trace = &result->trace;
-    g_autoptr(GPtrArray) notes = notes_on(trace);
+    g_autoptr(GPtrArray) notes = notes_on(result);
     json_t *sentences = json_array();
     for (guint i = 0; i < notes->len; i++)
         json_array_append_new(sentences, json_string(notes->pdata[i]));

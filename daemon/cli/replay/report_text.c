@@ -85,7 +85,7 @@ static void print_notes(FILE *out, const GPtrArray *results)
     const char *separator = "\n";
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
-        g_autoptr(GPtrArray) notes = notes_on(&result->trace);
+        g_autoptr(GPtrArray) notes = notes_on(result);
         for (guint j = 0; j < notes->len; j++) {
             fprintf(out, "%s%s: %s\n", separator, results->len > 1 ? result->name : "Note",
                     (const char *)notes->pdata[j]);

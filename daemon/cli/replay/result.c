@@ -81,6 +81,20 @@ static struct score run_controller(const struct run *run, const struct replay_su
     return score;
 }
 
+static const char *why_left_alone(const struct replay_subject *subject)
+{
+    struct steps steps;
+    steps_start(&steps, subject);
+    const struct step *step = steps_next(&steps);
+    while (!step->has_value)
+        step = steps_next(&steps);
+    if (step->policy.floor_bytes >= step->policy.ceiling_bytes)
+        return "its floor is at or above its ceiling";
+    if (step->policy.reclaim == RECLAIM_PRESSURE)
+        return "reclaim is pressure, and replay's host is never short";
+    return step->policy.reclaim == RECLAIM_NEVER ? "reclaim is never" : NULL;
+}
+
 void result_replay(struct result *result, const struct replay_subject *subject, FILE *series,
                    struct chart *chart, struct progress *progress)
 {
@@ -88,6 +102,7 @@ void result_replay(struct result *result, const struct replay_subject *subject, 
         fputs("time,used_mib,max_mib,target_mib,floor_mib\n", series);
     struct run run = {.activity = "replaying", .series = series, .chart = chart};
     result->score = run_controller(&run, subject, progress);
+    result->left_alone = result->score.resizes == 0 ? why_left_alone(subject) : NULL;
     result->trace = *subject->trace;
     result->trace.label = NULL;
     result->trace.rows = NULL;

@@ -15,7 +15,8 @@ struct result {
     char *name;         /* printable */
     struct trace trace; /* its figures only: no label or rows */
     struct score score;
-    GArray *peers; /* of struct rival; empty unless compared */
+    const char *left_alone; /* why its settings rule out shrinking; else NULL */
+    GArray *peers;          /* of struct rival; empty unless compared */
     GArray *models;
 };
 
