@@ -9,6 +9,7 @@ from programs.qmp_client import MIB
 
 GUEST_MIB = 2048
 FLOOR_MIB = 600
+BARRIER_WIDTH_MIB = 128  # The barrier holds a guest somewhere this close above its floor.
 LOAD_MIB = 900
 LOAD_MIB_PER_S = 40
 SETTINGS = {"floor": f"{FLOOR_MIB}M", "warmup": "3s", "interval": "500ms"}
@@ -79,15 +80,15 @@ def run(lab):
     view = View(guest, daemon)
 
     def at_floor():
-        return guest.size_mib() <= FLOOR_MIB * 1.03  # Smaller steps are skipped.
+        return guest.size_mib() <= FLOOR_MIB + BARRIER_WIDTH_MIB
 
-    view.follow("1. The guest is idle, so it shrinks.", at_floor)
+    view.follow("1. The guest is idle, so it shrinks.", at_floor, linger_s=5)
     job = guest.allocate(LOAD_MIB, LOAD_MIB_PER_S)
     view.follow(f"2. A program takes {LOAD_MIB} MiB at {LOAD_MIB_PER_S} MiB/s, and the guest grows "
                 "ahead of it.", lambda: "held_mib" in job.report(), linger_s=4)
     job.stop()
     view.follow("3. The program ends. Need drops sharply; the floor stops the fall.", at_floor,
-                linger_s=4)
+                linger_s=8)
     daemon.stop()
     view.follow("4. The daemon stops, and gives everything back.",
                 lambda: guest.size_mib() == GUEST_MIB)
