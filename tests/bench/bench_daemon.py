@@ -1,6 +1,7 @@
 """What the daemon costs, and how fast it answers, with 10 and with 1,000 simulated guests.
 
 The guests are tests/programs/guest_swarm.c: processes on real QMP sockets, a tenth of them busy.
+A busy one uses only 0.2% of a core, so it is sampled less often than a real one would be.
 """
 import contextlib
 import math
@@ -13,17 +14,16 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from programs.daemon_process import Daemon, built_daemon  # noqa: E402
-from programs.operating import free_address  # noqa: E402
+from programs.operating import free_address, scrape, series  # noqa: E402
 from programs.waiting import wait_for  # noqa: E402
 
-SETTLE_S = 4
-MEASURE_S = {10: 4, 1000: 12}
-REPEATS = 7
+SETTLE_S = 2
+MEASURE_S = {10: 5, 1000: 15}  # Idle guests are sampled once in 15 s.
+REPEATS = 5
 
 
 @contextlib.contextmanager
@@ -51,13 +51,20 @@ def private_mib(pid):
     return sum(int(line.split()[1]) for line in lines if line.startswith("Anonymous:")) / 1024
 
 
-def median_ms(action):
-    times = []
+def clocks_s(daemon):
+    """The wall clock, and the CPU time of the daemon and of the commands that have ended."""
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.monotonic(), cpu_s(daemon.process.pid) + commands.ru_utime + commands.ru_stime
+
+
+def timed(daemon, name, action):
+    spans_ms = []
     for _ in range(REPEATS):
-        start = time.monotonic()
+        starts_s = clocks_s(daemon)
         action()
-        times.append(time.monotonic() - start)
-    return statistics.median(times) * 1000
+        spans_ms.append([(end - start) * 1000 for start, end in zip(starts_s, clocks_s(daemon))])
+    wall_ms, cpu_ms = map(statistics.median, zip(*spans_ms))
+    return {f"{name} (ms)": wall_ms, f"{name} (CPU ms)": cpu_ms}
 
 
 def command_line(daemon, *words):
@@ -91,10 +98,8 @@ def reload(daemon):
             client.recv(65536)
 
 
-def scrape(address):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://{address}/metrics") as response:
-        response.read()
+def sample_count(daemon):
+    return sum(count for _, count in series(scrape(daemon), "aerostat_vm_samples_total"))
 
 
 def all_sampled(daemon, count):
@@ -102,32 +107,33 @@ def all_sampled(daemon, count):
     return len(vms) == count and all(vm["need_bytes"] for vm in vms)
 
 
-def time_interfaces(daemon, address):
-    return {"reload (ms)": median_ms(lambda: reload(daemon)),
-            "status (ms)": median_ms(lambda: run(daemon, "status")),
-            "status --json (ms)": median_ms(lambda: run(daemon, "status", "--json")),
-            "top, first frame (ms)": median_ms(lambda: first_frame(daemon)),
-            "explain (ms)": median_ms(lambda: run(daemon, "explain", "vm1")),
-            "scrape (ms)": median_ms(lambda: scrape(address))}
+def time_interfaces(daemon):
+    return {**timed(daemon, "reload", lambda: reload(daemon)),
+            **timed(daemon, "status", lambda: run(daemon, "status")),
+            **timed(daemon, "status --json", lambda: run(daemon, "status", "--json")),
+            **timed(daemon, "top's first frame", lambda: first_frame(daemon)),
+            **timed(daemon, "explain", lambda: run(daemon, "explain", "vm1")),
+            **timed(daemon, "scrape", lambda: scrape(daemon))}
 
 
 def measure(count, deflate_on_oom):
-    address = free_address()
     with swarm(count, deflate_on_oom) as (folder, guests):
         start = time.monotonic()
         with Daemon(built_daemon(), qmp=f"{folder}/*.qmp", reclaim="always", floor="256M",
-                    budget="16T", warmup="1s", metrics_listen=address) as daemon:
+                    budget="16T", warmup="1s", metrics_listen=free_address()) as daemon:
             wait_for(lambda: all_sampled(daemon, count), "every guest to be sampled", 60)
-            figures = {"start-up, all sampled (ms)": (time.monotonic() - start) * 1000}
+            figures = {"start-up (ms)": (time.monotonic() - start) * 1000,
+                       "start-up (CPU ms)": cpu_s(daemon.process.pid) * 1000}
             time.sleep(SETTLE_S)
             print(file=guests.stdin, flush=True)
-            pid = daemon.process.pid
+            pid, samples = daemon.process.pid, sample_count(daemon)
             start, start_cpu_s = time.monotonic(), cpu_s(pid)
             time.sleep(MEASURE_S[count])
             figures["share of a core (%)"] = \
                 100 * (cpu_s(pid) - start_cpu_s) / (time.monotonic() - start)
-            figures["tick (ms)"] = daemon.status()["daemon"]["tick_duration_s"] * 1000
-            figures |= time_interfaces(daemon, address)
+            figures["samples a second"] = (sample_count(daemon) - samples) / MEASURE_S[count]
+            figures["one tick (ms)"] = daemon.status()["daemon"]["tick_duration_s"] * 1000
+            figures |= time_interfaces(daemon)
             figures["private memory (MiB)"] = private_mib(pid)
         guests.stdin.close()
         delays_s = sorted(map(float, guests.stdout))
@@ -145,7 +151,7 @@ def main():
     print(f"{'simulated guests':28}" + "".join(f"{count:>8}" for count, _ in cases))
     print(f"{'deflate-on-oom':28}" + "".join(f"{mode:>8}" for _, mode in cases))
     for name in columns[0]:
-        print(f"{name:28}" + "".join(f"{round(column[name], 1):>8}" for column in columns))
+        print(f"{name:28}" + "".join(f"{round(column[name], 2):8.4g}" for column in columns))
 
 
 if __name__ == "__main__":

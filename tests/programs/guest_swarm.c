@@ -22,13 +22,13 @@
 #include <unistd.h>
 
 #define MAXIMUM_BYTES (8 * GIB)
-#define FIRST_SIZE_BYTES (1 * GIB) /* already ballooned, so that it settles soon */
+#define FIRST_SIZE_BYTES (750 * MIB) /* already ballooned, so that it settles soon */
 #define IDLE_NEED_BYTES (600 * MIB)
 #define LEFT_BY_RAISE_BYTES (110 * MIB) /* less than the least headroom */
-#define ALLOCATED_BYTES_PER_CPU_S (2.0 * GIB)
+#define RAISE_CPU_S 0.1                 /* It runs flat out for this long, or until it is grown. */
 #define BUSY_PERIOD_MS 100
 #define BUSY_CPU_S 0.0002
-#define MEAN_RAISE_PERIOD_S 4.0
+#define MEAN_RAISE_PERIOD_S 3.0
 #define BALLOON_PATH "/machine/peripheral/balloon0"
 
 struct guest {
@@ -41,7 +41,7 @@ struct guest {
     json_int_t polling_interval_s;
     double next_work_s;
     double next_raise_s;
-    double owed_cpu_s; /* for the memory that it has just allocated */
+    double owed_cpu_s;
     bool must_grow;
     double shown_s; /* when a sample first showed that; else 0 */
 };
@@ -68,7 +68,7 @@ static void raise_need(struct guest *guest)
         return;
     guest->need_bytes += step_bytes;
     guest->faults += step_bytes / 4096;
-    guest->owed_cpu_s = (double)step_bytes / ALLOCATED_BYTES_PER_CPU_S;
+    guest->owed_cpu_s = RAISE_CPU_S;
     guest->must_grow = true;
 }
 
