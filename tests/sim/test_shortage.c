@@ -10,7 +10,7 @@ START_TEST(three_guests_take_turns_within_the_budget)
         ck_assert_double_le(world_actual_mib(world), 2560);
         world->ticks = world->ticks_over_budget = 0;
         take_turns(world, pause_s[_i]);
-        expect_between(world->ticks_over_budget, 0, world->ticks / 100);
+        expect_between(world->ticks_over_budget, 0, 0.01 * (double)world->ticks);
         expect_no_harm(world);
     }
 }
