@@ -15,6 +15,20 @@ START_TEST(three_guests_take_turns_within_the_budget)
     }
 }
 
+START_TEST(the_budget_holds_while_hot_cache_is_being_taken)
+{
+    struct world *world = crowded_world((unsigned)_i);
+    for (size_t i = 0; i < 3; i++) {
+        world_vm(world, i)->machine.load.hot_mib = 900;
+        world_vm(world, i)->machine.load.reread_rate = 20;
+    }
+    world_run(world, 150);
+    world->ticks = world->ticks_over_budget = 0;
+    take_turns(world, 10);
+    expect_between(world->ticks_over_budget, 0, 0.01 * (double)world->ticks);
+    expect_no_harm(world);
+}
+
 START_TEST(a_liar_costs_its_neighbour_no_job)
 {
     struct world *world = crowded_world(1);
@@ -81,6 +95,7 @@ START_TEST(a_short_soak_breaks_no_rule)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, three_guests_take_turns_within_the_budget, 0, 4);
+    tcase_add_loop_test(tests, the_budget_holds_while_hot_cache_is_being_taken, 0, 5);
     tcase_add_test(tests, a_liar_costs_its_neighbour_no_job);
     tcase_add_test(tests, a_host_is_left_alone_until_short_and_then_recovers);
     tcase_add_test(tests, stopping_gives_back_what_the_budget_allows);

@@ -93,7 +93,7 @@ START_TEST(a_shortage_takes_in_order)
     static const struct {
         int64_t budget_mib, with_net_mib, without_mib;
     } cases[] = {{5000, 1500, 3000}, {4000, 1200, 2400}, {2400, 1080, 1080},
-                 {2000, 1000, 1000}, {1400, 700, 700},   {800, 500, 500}};
+                 {2100, 1000, 1000}, {1600, 796, 796},   {800, 500, 500}};
     start_host(cases[_i].budget_mib * MIB);
     for (int i = 0; i < 2; i++) {
         struct claim *claim = add(500, 3000);

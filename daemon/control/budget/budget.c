@@ -15,6 +15,10 @@
  * host's figures moves no balloon. */
 #define ROOM_MARGIN 0.25
 
+/* Even hot cache leaves this part of the pool free, for the shrinks that the gate finds too small.
+ */
+#define SLACK_SHARE 0.05
+
 /* How long a shortage must have been over to be reported so. */
 #define CALM_S 60.0
 
@@ -171,11 +175,12 @@ static void grant_needs(struct budget *budget, const struct claims *claims,
 }
 
 /* The reverse of the order in which a shortage takes. The pool is refilled from surplus and
- * headroom, never from hot cache, and relief is what it is for. */
+ * headroom, and relief is what it is for. */
 static void fill_levels(const struct claims *claims, const struct supply *supply)
 {
     int64_t beside_pool_bytes = supply->capacity_bytes - spare_pool_bytes(supply);
-    fill_up_to(claims, cached_level, supply->capacity_bytes);
+    fill_up_to(claims, cached_level,
+               supply->capacity_bytes - scale_bytes(spare_pool_bytes(supply), SLACK_SHARE));
     fill_up_to(claims, wish_level, beside_pool_bytes);
     fill_up_to(claims, relief_level, supply->capacity_bytes);
     fill_up_to(claims, surplus_without_net_level, beside_pool_bytes);
