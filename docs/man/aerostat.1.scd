@@ -102,6 +102,9 @@ query, the output of *sadf -d -- -r*, or *-* for standard input.
 *--unit* _UNIT_
 	The unit of bare numbers: *bytes*, *KiB*, *MiB*, *GiB*, *TiB* or *percent*.
 
+*--time-unit* *s*|*ms*|*days*
+	The unit of numeric times. Days are counted as a spreadsheet does.
+
 *--si*
 	Read the file's kB, MB and GB as powers of 1000.
 

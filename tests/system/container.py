@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from guest.guest import Guest
+from guest.inside import Guest
 from guest.libvirt_session import DOMAIN
 from guest.qemu import QemuGuest
 from programs.waiting import spawn, wait_for
