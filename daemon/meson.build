@@ -20,7 +20,7 @@ foreach p : [
   foreach name : p[1]
     uses += part[name]
   endforeach
-  sources = run_command('find', p[0], '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split()
+  sources = run_command('find', p[0], '-name', '*.c', '!', '-name', 'main.c', '!', '-name', 'absent.c', check: true).stdout().split()
   built = sources.length() == 0 ? [] : static_library(p[0], sources, c_args: strict_warnings, dependencies: uses, include_directories: daemon_include)
   part += {p[0]: declare_dependency(link_with: built, dependencies: uses, include_directories: daemon_include)}
 endforeach

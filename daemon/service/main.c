@@ -108,6 +108,7 @@ static int run(const struct arguments *arguments)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
+    setenv("LIBVIRT_AUTOSTART", "0", false); /* or each retry would start a session's libvirtd */
     struct arguments arguments = {0};
     int code = EXIT_SUCCESS;
     if (!parse_arguments(&arguments, argc, argv))

@@ -4,9 +4,6 @@
 #include "host/clock.h"
 #include "text/text.h"
 
-#pragma weak libvirt_open
-#pragma weak proxmox_open
-
 /* The caller frees `own`. */
 static struct config_subject subject_of(const struct vm *vm)
 {
@@ -213,9 +210,9 @@ void roster_open(struct daemon *daemon)
     const char *root = g_getenv("AEROSTAT_ROOT");
     if (settings->qmp)
         daemon->backends[BACKEND_QMP] = qmp_open(loop, listener, settings->qmp);
-    if (libvirt_open && settings->libvirt)
+    if (settings->libvirt)
         daemon->backends[BACKEND_LIBVIRT] = libvirt_open(loop, listener, settings->libvirt);
-    if (proxmox_open && settings->proxmox != SWITCH_OFF)
+    if (settings->proxmox != SWITCH_OFF)
         daemon->backends[BACKEND_PROXMOX] =
             proxmox_open(loop, listener, root ? root : "", settings->proxmox == SWITCH_ON);
 }

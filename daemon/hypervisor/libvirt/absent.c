@@ -1,0 +1,15 @@
+/* Stands in for the libvirt back end in a build without it. */
+#include "hypervisor/hypervisor.h"
+
+#include <string.h>
+
+struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                                const char *uri)
+{
+    (void)loop;
+    if (strcmp(uri, "auto") != 0)
+        listener->troubled(
+            listener->context, uri,
+            "this aerostatd was built without libvirt; rebuild it with -Dlibvirt=enabled");
+    return NULL;
+}

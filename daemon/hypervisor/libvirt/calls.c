@@ -1,0 +1,201 @@
+#include "hypervisor/libvirt/calls.h"
+
+#include <stdlib.h>
+
+/* The file may be stale, or the URI remote: only a QEMU that has the domain's UUID will do. */
+static pid_t pid_from(const char *folder, const char *name, const char *uuid)
+{
+    g_autofree char *path = g_strconcat(folder, "/", name, ".pid", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    pid_t pid = (pid_t)strtol(text, NULL, 10);
+    g_autofree char *command_path = g_strdup_printf("/proc/%d/cmdline", pid);
+    g_autofree char *command = NULL;
+    gsize length = 0;
+    bool matches = g_file_get_contents(command_path, &command, &length, NULL) &&
+                   memmem(command, length, uuid, strlen(uuid));
+    return matches ? pid : 0;
+}
+
+static char *socket_folder(const char *uri)
+{
+    g_autofree char *query = NULL;
+    g_uri_split(uri, G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, NULL, &query, NULL, NULL);
+    g_autoptr(GHashTable) parameters = g_uri_parse_params(query ? query : "", -1, "&", 0, NULL);
+    const char *socket = parameters ? g_hash_table_lookup(parameters, "socket") : NULL;
+    if (socket)
+        return g_path_get_dirname(socket);
+    return strstr(uri, "/session") ? g_build_filename(g_get_user_runtime_dir(), "libvirt", NULL)
+                                   : g_strdup("/run/libvirt");
+}
+
+static pid_t find_pid(virDomainPtr domain, const char *uri, const char *name)
+{
+    char uuid[VIR_UUID_STRING_BUFLEN];
+    if (virDomainGetUUIDString(domain, uuid) < 0)
+        return 0;
+    g_autofree char *base = socket_folder(uri);
+    g_autofree char *system = g_build_filename(base, "qemu", NULL);
+    g_autofree char *session = g_build_filename(base, "qemu", "run", NULL);
+    pid_t pid = pid_from(system, name, uuid);
+    return pid ? pid : pid_from(session, name, uuid);
+}
+
+static bool read_definition(virDomainPtr domain, unsigned flags, struct definition *ret_definition)
+{
+    g_autofree char *xml = virDomainGetXMLDesc(domain, flags);
+    return xml && definition_parse(xml, ret_definition);
+}
+
+/* Not the live `currentMemory`, which is wherever the balloon was last left. */
+static int64_t configured_bytes(virDomainPtr domain, const struct definition *live)
+{
+    int persistent = virDomainIsPersistent(domain);
+    struct definition defined;
+    if (persistent == 0)
+        return live->maximum_bytes;
+    if (persistent < 0 || !read_definition(domain, VIR_DOMAIN_XML_INACTIVE, &defined))
+        return UNKNOWN;
+    definition_clear(&defined);
+    int64_t hot_added_bytes = max_bytes(live->maximum_bytes - defined.maximum_bytes, 0);
+    return min_bytes(defined.current_bytes + hot_added_bytes, live->maximum_bytes);
+}
+
+bool describe_domain(virDomainPtr domain, const char *uri, struct description *ret_description)
+{
+    struct description description = {0};
+    if (!read_definition(domain, 0, &description.live))
+        return false;
+    description.configured_bytes = configured_bytes(domain, &description.live);
+    if (description.configured_bytes == UNKNOWN) {
+        definition_clear(&description.live);
+        return false;
+    }
+    description.name = g_strdup(virDomainGetName(domain));
+    description.pid = find_pid(domain, uri, description.name);
+    *ret_description = description;
+    return true;
+}
+
+void description_clear(struct description *description)
+{
+    g_clear_pointer(&description->name, g_free);
+    definition_clear(&description->live);
+}
+
+/* The source of a migration reads "running" throughout; only its job shows it. */
+static bool is_leaving(virDomainPtr domain)
+{
+    int type = VIR_DOMAIN_JOB_NONE, count = 0, operation = VIR_DOMAIN_JOB_OPERATION_UNKNOWN;
+    virTypedParameterPtr parameters = NULL;
+    if (virDomainGetJobStats(domain, &type, &parameters, &count, 0) < 0)
+        return false;
+    virTypedParamsGetInt(parameters, count, VIR_DOMAIN_JOB_OPERATION, &operation);
+    virTypedParamsFree(parameters, count);
+    return type != VIR_DOMAIN_JOB_NONE && operation != VIR_DOMAIN_JOB_OPERATION_BACKUP;
+}
+
+enum obstacle domain_activity(virDomainPtr domain)
+{
+    int state = VIR_DOMAIN_RUNNING, reason = 0;
+    virDomainGetState(domain, &state, &reason, 0);
+    if (state == VIR_DOMAIN_PAUSED &&
+        (reason == VIR_DOMAIN_PAUSED_MIGRATION || reason == VIR_DOMAIN_PAUSED_POSTCOPY))
+        return OBSTACLE_MIGRATING;
+    if (state == VIR_DOMAIN_PAUSED || state == VIR_DOMAIN_PMSUSPENDED ||
+        state == VIR_DOMAIN_CRASHED)
+        return OBSTACLE_PAUSED;
+    return is_leaving(domain) ? OBSTACLE_MIGRATING : OBSTACLE_NONE;
+}
+
+/* libvirt's "available" is the guest's total; its "usable" is what the guest calls available. */
+static const struct {
+    int tag;
+    enum statistic statistic;
+    int64_t unit;
+} tags[] = {
+    {VIR_DOMAIN_MEMORY_STAT_AVAILABLE, STATISTIC_TOTAL, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_USABLE, STATISTIC_AVAILABLE, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_UNUSED, STATISTIC_FREE, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_DISK_CACHES, STATISTIC_CACHE, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_SWAP_IN, STATISTIC_SWAP_IN, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_SWAP_OUT, STATISTIC_SWAP_OUT, KIB},
+    {VIR_DOMAIN_MEMORY_STAT_MAJOR_FAULT, STATISTIC_MAJOR_FAULTS, 1},
+    {VIR_DOMAIN_MEMORY_STAT_MINOR_FAULT, STATISTIC_MINOR_FAULTS, 1},
+    {VIR_DOMAIN_MEMORY_STAT_HUGETLB_PGALLOC, STATISTIC_HUGETLB_ALLOCATIONS, 1},
+};
+
+static int64_t scaled(unsigned long long value, int64_t unit)
+{
+    return value > (unsigned long long)(LARGEST_FIGURE / unit) ? LARGEST_FIGURE
+                                                               : (int64_t)value * unit;
+}
+
+/* Returns the balloon's size, or UNKNOWN if the call fails. */
+static int64_t read_statistics(virDomainPtr domain, struct statistics *ret_statistics)
+{
+    virDomainMemoryStatStruct values[VIR_DOMAIN_MEMORY_STAT_NR];
+    int count = virDomainMemoryStats(domain, values, G_N_ELEMENTS(values), 0);
+    int64_t actual_bytes = UNKNOWN;
+    *ret_statistics = no_statistics();
+    for (int i = 0; i < count; i++) {
+        if (values[i].tag == VIR_DOMAIN_MEMORY_STAT_ACTUAL_BALLOON)
+            actual_bytes = scaled(values[i].val, KIB);
+        if (values[i].tag == VIR_DOMAIN_MEMORY_STAT_LAST_UPDATE)
+            ret_statistics->stamp_s = scaled(values[i].val, 1);
+        for (size_t k = 0; k < G_N_ELEMENTS(tags); k++)
+            if (values[i].tag == tags[k].tag)
+                ret_statistics->figures[tags[k].statistic] = scaled(values[i].val, tags[k].unit);
+    }
+    return actual_bytes;
+}
+
+/* Refused during an outgoing migration, which then leaves the statistics stale. */
+static void refresh(virDomainPtr domain, int64_t polling_interval_s)
+{
+    if (virDomainSetMemoryStatsPeriod(domain, 0, VIR_DOMAIN_AFFECT_LIVE) == 0)
+        virDomainSetMemoryStatsPeriod(domain, (int)min_bytes(polling_interval_s, G_MAXINT),
+                                      VIR_DOMAIN_AFFECT_LIVE);
+}
+
+static void read_disks(virDomainPtr domain, struct sample *sample)
+{
+    virDomainBlockStatsStruct all_disks;
+    if (virDomainBlockStats(domain, "", &all_disks, sizeof all_disks) < 0)
+        return;
+    sample->disk_read_bytes = clamp_bytes(all_disks.rd_bytes, UNKNOWN, LARGEST_FIGURE);
+    sample->disk_written_bytes = clamp_bytes(all_disks.wr_bytes, UNKNOWN, LARGEST_FIGURE);
+}
+
+struct sample sample_domain(virDomainPtr domain, const struct sample_request *request)
+{
+    struct freshness_judge *judge = request->judge;
+    struct sample sample = blank_sample(SAMPLE_FAILED, 0);
+    struct statistics statistics;
+    judge_begin(judge, request->polling_interval_s, moment_now());
+    int64_t actual_bytes = sample.actual_before_bytes = read_statistics(domain, &statistics);
+    if (actual_bytes != UNKNOWN) {
+        judge_baseline(judge, &statistics);
+        if (request->can_answer)
+            refresh(domain, request->polling_interval_s);
+        judge_refreshed(judge, moment_now());
+        if (request->with_disk_counters)
+            read_disks(domain, &sample);
+    }
+
+    struct verdict verdict = {.wait_s = judge->first_wait_s};
+    while (actual_bytes != UNKNOWN && !verdict.reached) {
+        g_usleep((gulong)(verdict.wait_s * G_USEC_PER_SEC));
+        actual_bytes = read_statistics(domain, &statistics);
+        verdict = judge_reading(judge, &statistics, request->can_answer, moment_now());
+    }
+    if (actual_bytes == UNKNOWN) {
+        judge_forget(judge);
+        return blank_sample(SAMPLE_FAILED, 0);
+    }
+    sample.freshness = verdict.freshness;
+    sample.actual_after_bytes = actual_bytes;
+    statistics_copy_to_sample(&statistics, &sample);
+    return sample;
+}

@@ -1,0 +1,31 @@
+/* The blocking calls on one domain. Workers run them. */
+#pragma once
+
+#include "hypervisor/freshness.h"
+#include "hypervisor/libvirt/definition.h"
+
+#include <libvirt/libvirt.h>
+#include <sys/types.h>
+
+struct description {
+    char *name;
+    pid_t pid; /* 0 if unknown */
+    int64_t configured_bytes;
+    struct definition live;
+};
+
+struct sample_request {
+    struct freshness_judge *judge;
+    int64_t polling_interval_s;
+    bool can_answer;
+    bool with_disk_counters;
+};
+
+bool describe_domain(virDomainPtr domain, const char *uri, struct description *ret_description);
+void description_clear(struct description *description);
+
+/* OBSTACLE_PAUSED, OBSTACLE_MIGRATING or OBSTACLE_NONE. */
+enum obstacle domain_activity(virDomainPtr domain);
+
+/* The times are left to the caller. */
+struct sample sample_domain(virDomainPtr domain, const struct sample_request *request);

@@ -1,0 +1,90 @@
+#include "hypervisor/libvirt/definition.h"
+
+#include "hypervisor/backend.h"
+
+#include <libxml/parser.h>
+#include <libxml/xpath.h>
+#include <math.h>
+
+#define BALLOON "/domain/devices/memballoon"
+#define OTHER_MEMORY "/domain/devices/memory[@model != 'dimm']"
+#define OUR_METADATA "/domain/metadata/*[namespace-uri() = '" METADATA_NAMESPACE "']"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathContext, xmlXPathFreeContext)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
+
+static const struct {
+    enum obstacle obstacle;
+    const char *test;
+} obstacles[] = {
+    {OBSTACLE_NO_BALLOON, "not(" BALLOON "[starts-with(@model, 'virtio')])"},
+    {OBSTACLE_PASSTHROUGH, "/domain/devices/hostdev[@type = 'pci' or @type = 'mdev'] | "
+                           "/domain/devices/interface[@type = 'hostdev' or @type = 'vdpa']"},
+    {OBSTACLE_HUGEPAGES, "/domain/memoryBacking/hugepages"},
+    {OBSTACLE_LOCKED_MEMORY, "/domain/memoryBacking/locked | /domain/launchSecurity"},
+};
+
+static bool holds(xmlXPathContext *context, const char *expression)
+{
+    g_autoptr(xmlXPathObject) result = xmlXPathEval(BAD_CAST expression, context);
+    return result && xmlXPathCastToBoolean(result);
+}
+
+static int64_t number(xmlXPathContext *context, const char *expression)
+{
+    g_autoptr(xmlXPathObject) result = xmlXPathEval(BAD_CAST expression, context);
+    double value = result ? xmlXPathCastToNumber(result) : 0;
+    return value > 0 ? (int64_t)fmin(value, (double)LARGEST_SIZE_BYTES / KIB) : 0;
+}
+
+/* A setting is an attribute of our element, or a child of it. */
+static GArray *read_settings(xmlXPathContext *context)
+{
+    GArray *settings = g_array_new(FALSE, FALSE, sizeof(struct vm_setting));
+    g_array_set_clear_func(settings, vm_setting_clear);
+    g_autoptr(xmlXPathObject) found =
+        xmlXPathEval(BAD_CAST OUR_METADATA "/@* | " OUR_METADATA "/*", context);
+    const xmlNodeSet *nodes = found ? found->nodesetval : NULL;
+    for (int i = 0; nodes && i < nodes->nodeNr; i++) {
+        xmlChar *value = xmlNodeGetContent(nodes->nodeTab[i]);
+        struct vm_setting setting = {g_strdup((const char *)nodes->nodeTab[i]->name),
+                                     g_strstrip(g_strdup(value ? (const char *)value : "")),
+                                     g_strdup("libvirt metadata")};
+        g_array_append_val(settings, setting);
+        xmlFree(value);
+    }
+    return settings;
+}
+
+bool definition_parse(const char *xml, struct definition *ret_definition)
+{
+    g_autoptr(xmlDoc) document = xmlReadDoc(
+        BAD_CAST xml, NULL, NULL, XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    if (!context)
+        return false;
+    int64_t other_bytes = KIB * number(context, "sum(" OTHER_MEMORY "/target/size)");
+    int64_t maximum_bytes = KIB * number(context, "/domain/memory") - other_bytes;
+    if (maximum_bytes <= 0)
+        return false;
+
+    int64_t current_bytes = KIB * number(context, "/domain/currentMemory");
+    *ret_definition = (struct definition){
+        .maximum_bytes = maximum_bytes,
+        .current_bytes = current_bytes ? min_bytes(current_bytes, maximum_bytes) : maximum_bytes,
+        .virtio_mem_bytes = KIB * number(context, "sum(" OTHER_MEMORY "/target/current)"),
+        .polling_interval_s = number(context, BALLOON "/stats/@period"),
+        .autodeflate = holds(context, BALLOON "[@autodeflate = 'on']"),
+        .settings = read_settings(context),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(obstacles) && !ret_definition->obstacle; i++)
+        if (holds(context, obstacles[i].test))
+            ret_definition->obstacle = obstacles[i].obstacle;
+    return true;
+}
+
+void definition_clear(struct definition *definition)
+{
+    g_clear_pointer(&definition->settings, g_array_unref);
+}

@@ -1,0 +1,22 @@
+/* What aerostat needs from a domain's XML. */
+#pragma once
+
+#include "control/observation.h"
+
+#include <glib.h>
+
+#define METADATA_NAMESPACE "urn:aerostat:settings"
+
+struct definition {
+    int64_t maximum_bytes; /* RAM plus DIMMs */
+    int64_t current_bytes; /* `currentMemory`, without the other memory devices */
+    int64_t virtio_mem_bytes;
+    int64_t polling_interval_s;
+    bool autodeflate;
+    enum obstacle obstacle;
+    GArray *settings; /* of struct vm_setting */
+};
+
+/* The XML is libvirt's own output, in which every size is in KiB. */
+bool definition_parse(const char *xml, struct definition *ret_definition);
+void definition_clear(struct definition *definition);

@@ -1,0 +1,355 @@
+#include "hypervisor/libvirt/domain.h"
+
+#include "host/clock.h"
+#include "hypervisor/backend.h"
+#include "hypervisor/libvirt/calls.h"
+
+#include <libvirt/virterror.h>
+
+/* Another client's polling interval and an outgoing migration send no event. */
+#define REDESCRIBE_GAP_S 10.0
+#define ACTIVITY_GAP_S 0.5
+
+/* At most one look and one resize are out at a time, so a domain that hangs ties up two threads. */
+struct domain {
+    struct vm vm; /* first, so that the operations can find their domain */
+    struct domain_context *context;
+    char *uuid;
+    bool appeared;
+    bool tried;
+    struct description description;
+    enum obstacle activity;
+    struct freshness_judge judge;
+    bool linux_statistics;
+
+    struct look *look;
+    bool wants_description;
+    double described_s;
+    double activity_s;
+    bool wants_sample;
+    bool with_disk_counters;
+    double sample_requested_s;
+    struct event *sample_timer;
+
+    struct resize *resize;
+    int64_t unsent_bytes; /* 0 if nothing waits */
+    bool owes_resized;
+    struct event *resize_timer;
+};
+
+/* A worker touches nothing of the domain: it may be gone before the call returns. */
+struct domain_job {
+    struct job job;
+    struct domain *domain; /* for the loop alone; NULL once it is gone */
+    struct connections *connections;
+    char *uuid;
+};
+
+struct look {
+    struct domain_job base;
+    bool describes;
+    bool checks_activity;
+    bool samples;
+    bool outdated; /* by an event: its sample no longer describes the guest */
+    struct sample_request request;
+    struct freshness_judge judge;
+
+    bool described;
+    struct description description;
+    enum obstacle activity;
+    struct sample sample;
+};
+
+struct resize {
+    struct domain_job base;
+    int64_t target_bytes;
+    char *error;
+};
+
+static void start_due_jobs(struct domain *domain);
+
+static void submit(struct domain *domain, struct domain_job *base, struct job job)
+{
+    *base = (struct domain_job){job, domain, connections_ref(domain->context->connections),
+                                g_strdup(domain->uuid)};
+    workers_submit(domain->context->workers, &base->job);
+}
+
+static void free_job(struct domain_job *base)
+{
+    connections_unref(base->connections);
+    g_free(base->uuid);
+    g_free(base);
+}
+
+static void run_look(struct job *job)
+{
+    struct look *look = (struct look *)job;
+    struct connections *connections = look->base.connections;
+    virDomainPtr domain = connections_take_domain(connections, look->base.uuid);
+    if (!domain)
+        return;
+    if (look->describes)
+        look->described = describe_domain(domain, connections_uri(connections), &look->description);
+    if (look->described && look->description.live.polling_interval_s > 0)
+        look->request.polling_interval_s = look->description.live.polling_interval_s;
+    if (look->checks_activity)
+        look->activity = domain_activity(domain);
+    look->request.can_answer = look->activity == OBSTACLE_NONE;
+    if (look->samples)
+        look->sample = sample_domain(domain, &look->request);
+    connections_return_domain(connections, domain);
+}
+
+static void announce(struct domain *domain)
+{
+    const struct hypervisor_listener *listener = &domain->context->listener;
+    const struct definition *live = &domain->description.live;
+    struct vm *vm = &domain->vm;
+    struct vm_facts facts = {
+        .configured_bytes = domain->description.configured_bytes,
+        .maximum_bytes = live->maximum_bytes,
+        .virtio_mem_bytes = live->virtio_mem_bytes,
+        .obstacle = live->obstacle ? live->obstacle : domain->activity,
+        .deflate_on_oom_offered = live->autodeflate,
+        .deflate_on_oom = live->autodeflate && domain->linux_statistics,
+    };
+    bool hotplugged = facts.maximum_bytes != vm->facts.maximum_bytes ||
+                      facts.virtio_mem_bytes != vm->facts.virtio_mem_bytes;
+    bool changed = vm->pid != domain->description.pid;
+    vm->pid = domain->description.pid;
+    changed |= vm_set_facts(vm, &facts);
+    changed |= vm_set_name(vm, domain->description.name);
+    changed |= vm_set_settings(vm, (void *)live->settings->data, live->settings->len);
+
+    if (!domain->appeared) {
+        domain->appeared = true;
+        listener->appeared(listener->context, vm);
+    } else if (changed) {
+        listener->changed(vm);
+        if (hotplugged)
+            listener->happened(vm, EVENT_HOTPLUG);
+    }
+}
+
+static void deliver_sample(struct domain *domain, struct sample sample)
+{
+    sample.requested_s = domain->sample_requested_s;
+    sample.received_s = clock_now_s();
+    domain->wants_sample = false;
+    event_del(domain->sample_timer);
+    domain->context->listener.sampled(&domain->vm, &sample);
+}
+
+static void finish_look(struct job *job)
+{
+    struct look *look = (struct look *)job;
+    struct domain *domain = look->base.domain;
+    if (!domain)
+        return;
+    domain->tried = true;
+    domain->activity = look->activity;
+    if (look->described) {
+        struct description old = domain->description;
+        domain->description = look->description;
+        look->description = old;
+    }
+    bool sampled = look->samples && !look->outdated;
+    if (sampled)
+        domain->judge = look->judge;
+    if (sampled && look->sample.freshness == SAMPLE_FRESH)
+        domain->linux_statistics = statistics_come_from_linux(&look->judge.latest);
+    if (domain->description.name)
+        announce(domain);
+    if (sampled && domain->wants_sample)
+        deliver_sample(domain, look->sample);
+
+    domain->look = NULL;
+    if (look->describes && !look->described)
+        domain->described_s = 0; /* domain_poll() tries again. */
+    start_due_jobs(domain);
+}
+
+static void free_look(struct job *job)
+{
+    struct look *look = (struct look *)job;
+    description_clear(&look->description);
+    free_job(&look->base);
+}
+
+static void start_look(struct domain *domain)
+{
+    double now_s = clock_now_s();
+    int64_t found_interval_s = domain->description.live.polling_interval_s;
+    struct look *look = domain->look = g_new0(struct look, 1);
+    look->describes = domain->wants_description || now_s >= domain->described_s + REDESCRIBE_GAP_S;
+    look->checks_activity = look->describes || now_s >= domain->activity_s + ACTIVITY_GAP_S;
+    look->samples = domain->wants_sample;
+    look->activity = domain->activity;
+    look->judge = domain->judge;
+    look->sample = blank_sample(SAMPLE_FAILED, 0);
+    look->request = (struct sample_request){
+        .judge = &look->judge,
+        .polling_interval_s = found_interval_s > 0 ? found_interval_s : IDLE_POLLING_INTERVAL_S,
+        .with_disk_counters = domain->with_disk_counters};
+
+    domain->wants_description = false;
+    if (look->describes)
+        domain->described_s = now_s;
+    if (look->checks_activity)
+        domain->activity_s = now_s;
+    submit(domain, &look->base, (struct job){run_look, finish_look, free_look});
+}
+
+static void run_resize(struct job *job)
+{
+    struct resize *resize = (struct resize *)job;
+    virDomainPtr domain = connections_take_domain(resize->base.connections, resize->base.uuid);
+    unsigned long target_kib = (unsigned long)(resize->target_bytes / KIB);
+    if (!domain || virDomainSetMemoryFlags(domain, target_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
+        resize->error = g_strdup(virGetLastErrorMessage());
+    if (domain)
+        connections_return_domain(resize->base.connections, domain);
+}
+
+static void deliver_resized(struct domain *domain, const char *error)
+{
+    domain->owes_resized = false;
+    event_del(domain->resize_timer);
+    domain->context->listener.resized(&domain->vm, error);
+}
+
+static void finish_resize(struct job *job)
+{
+    struct resize *resize = (struct resize *)job;
+    struct domain *domain = resize->base.domain;
+    if (!domain)
+        return;
+    domain->resize = NULL;
+    if (domain->owes_resized && domain->unsent_bytes == 0)
+        deliver_resized(domain, resize->error);
+    start_due_jobs(domain);
+}
+
+static void free_resize(struct job *job)
+{
+    struct resize *resize = (struct resize *)job;
+    g_free(resize->error);
+    free_job(&resize->base);
+}
+
+static void start_due_jobs(struct domain *domain)
+{
+    if (domain->unsent_bytes > 0 && !domain->resize) {
+        domain->resize = g_new0(struct resize, 1);
+        domain->resize->target_bytes = domain->unsent_bytes;
+        domain->unsent_bytes = 0;
+        submit(domain, &domain->resize->base, (struct job){run_resize, finish_resize, free_resize});
+    }
+    if ((domain->wants_sample || domain->wants_description) && !domain->look)
+        start_look(domain);
+}
+
+static void outdate_sample(struct domain *domain)
+{
+    judge_forget(&domain->judge);
+    if (domain->look)
+        domain->look->outdated = true;
+}
+
+static void request_sample(struct vm *vm, bool with_disk_counters)
+{
+    struct domain *domain = (struct domain *)vm;
+    domain->wants_sample = true;
+    domain->with_disk_counters = with_disk_counters;
+    domain->sample_requested_s = clock_now_s();
+    start_timer(domain->sample_timer, EXCHANGE_TIMEOUT_S);
+    start_due_jobs(domain);
+}
+
+static void request_resize(struct vm *vm, int64_t target_bytes)
+{
+    struct domain *domain = (struct domain *)vm;
+    domain->unsent_bytes = target_bytes;
+    domain->owes_resized = true;
+    start_timer(domain->resize_timer, EXCHANGE_TIMEOUT_S);
+    start_due_jobs(domain);
+}
+
+static void on_sample_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                              void *context)
+{
+    outdate_sample(context);
+    deliver_sample(context, blank_sample(SAMPLE_FAILED, 0));
+}
+
+static void on_resize_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                              void *context)
+{
+    deliver_resized(context, "libvirt does not answer; the domain gets the target when it does");
+}
+
+struct domain *domain_new(struct domain_context *context, const char *uuid)
+{
+    static const struct vm_operations operations = {request_sample, request_resize};
+    struct domain *domain = g_new(struct domain, 1);
+    *domain = (struct domain){
+        .vm = {.operations = &operations,
+               .backend = "libvirt",
+               .key = g_strconcat("libvirt:", uuid, NULL)},
+        .context = context,
+        .uuid = g_strdup(uuid),
+        .sample_timer = evtimer_new(context->loop, on_sample_timeout, domain),
+        .resize_timer = evtimer_new(context->loop, on_resize_timeout, domain),
+    };
+    domain_recheck(domain);
+    return domain;
+}
+
+void domain_free(void *data)
+{
+    struct domain *domain = data;
+    if (domain->look)
+        domain->look->base.domain = NULL;
+    if (domain->resize)
+        domain->resize->base.domain = NULL;
+    event_free(domain->sample_timer);
+    event_free(domain->resize_timer);
+    description_clear(&domain->description);
+    vm_clear(&domain->vm);
+    g_free(domain->uuid);
+    g_free(domain);
+}
+
+void domain_retire(struct domain *domain)
+{
+    if (domain->appeared)
+        domain->context->listener.vanished(&domain->vm);
+}
+
+void domain_recheck(struct domain *domain)
+{
+    domain->wants_description = true;
+    outdate_sample(domain);
+    start_due_jobs(domain);
+}
+
+void domain_notify(struct domain *domain, enum vm_event event)
+{
+    if (event != EVENT_BALLOON_MOVED)
+        outdate_sample(domain);
+    if (domain->appeared)
+        domain->context->listener.happened(&domain->vm, event);
+}
+
+void domain_poll(struct domain *domain)
+{
+    /* The end of a migration that failed sends no event. */
+    domain->wants_description |= domain->described_s == 0 || domain->activity == OBSTACLE_MIGRATING;
+    start_due_jobs(domain);
+}
+
+bool domain_tried(const struct domain *domain)
+{
+    return domain->tried;
+}

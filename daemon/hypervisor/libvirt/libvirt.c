@@ -1,0 +1,279 @@
+/* The libvirt back end: stays connected, and keeps the list of running domains. */
+#include "hypervisor/backend.h"
+#include "hypervisor/libvirt/domain.h"
+#include "hypervisor/libvirt/events.h"
+
+#include <libvirt/virterror.h>
+#include <unistd.h>
+
+#define POLL_INTERVAL_S 1.0
+#define RECONNECT_INTERVAL_S 0.2 /* while there are domains, whose bursts nobody sees meanwhile */
+#define CONNECT_PATIENCE_POLLS 5
+#define MOST_THREADS 64
+
+struct libvirt {
+    struct hypervisor hypervisor;
+    struct domain_context context;
+    bool automatic;
+    char *trouble;
+    struct event *timer;
+    struct subscription *subscription;
+    GHashTable *domains; /* by UUID */
+    bool tried;
+    bool listing;
+    unsigned listing_polls; /* how long that has taken */
+    bool wants_list;
+};
+
+/* Subscribes first if need be, so that no domain falls between the list and the events. */
+struct listing {
+    struct job job;
+    struct libvirt *libvirt; /* for the loop alone */
+    struct workers *workers;
+    struct connections *connections;
+    bool subscribes;
+    struct subscription *subscription;
+    GHashTable *uuids; /* NULL on failure */
+    char *error;
+};
+
+struct farewell {
+    struct job job;
+    struct connections *connections;
+    struct subscription *subscription;
+};
+
+static void run_farewell(struct job *job)
+{
+    struct farewell *farewell = (struct farewell *)job;
+    g_clear_pointer(&farewell->subscription, unsubscribe);
+    connections_close_idle(farewell->connections);
+    connections_unref(farewell->connections);
+}
+
+static void free_farewell(struct job *job)
+{
+    g_free(job);
+}
+
+/* Even closing a connection blocks. */
+static void disconnect(struct libvirt *libvirt)
+{
+    struct farewell *farewell = g_new(struct farewell, 1);
+    *farewell = (struct farewell){{run_farewell, NULL, free_farewell},
+                                  connections_ref(libvirt->context.connections),
+                                  g_steal_pointer(&libvirt->subscription)};
+    workers_submit(libvirt->context.workers, &farewell->job);
+}
+
+static void set_trouble(struct libvirt *libvirt, const char *problem)
+{
+    libvirt->tried = true;
+    report_trouble(&libvirt->context.listener, connections_uri(libvirt->context.connections),
+                   &libvirt->trouble, problem);
+}
+
+static void remove_domain(struct libvirt *libvirt, struct domain *domain, const char *uuid)
+{
+    domain_retire(domain);
+    g_hash_table_remove(libvirt->domains, uuid);
+}
+
+static void start_listing(struct libvirt *libvirt);
+
+static void on_notice(void *context, enum notice notice, const char *uuid)
+{
+    struct libvirt *libvirt = context;
+    struct domain *domain = g_hash_table_lookup(libvirt->domains, uuid);
+    if (notice == NOTICE_DISCONNECTED) {
+        disconnect(libvirt);
+        start_timer(libvirt->timer, RECONNECT_INTERVAL_S);
+    } else if (notice == NOTICE_STARTED || notice == NOTICE_STOPPED) {
+        if (domain && notice == NOTICE_STOPPED)
+            remove_domain(libvirt, domain, uuid);
+        start_listing(libvirt);
+    } else if (domain && notice == NOTICE_REBOOTED) {
+        domain_notify(domain, EVENT_RESET);
+    } else if (domain && notice == NOTICE_BALLOON_MOVED) {
+        domain_notify(domain, EVENT_BALLOON_MOVED);
+    } else if (domain) {
+        domain_recheck(domain);
+        if (notice == NOTICE_ARRIVED)
+            domain_notify(domain, EVENT_MIGRATED);
+    }
+}
+
+static GHashTable *list_uuids(virConnectPtr connection)
+{
+    virDomainPtr *domains = NULL;
+    int count = virConnectListAllDomains(connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
+    if (count < 0)
+        return NULL;
+    GHashTable *uuids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int i = 0; i < count; i++) {
+        char uuid[VIR_UUID_STRING_BUFLEN];
+        if (virDomainGetUUIDString(domains[i], uuid) == 0)
+            g_hash_table_add(uuids, g_strdup(uuid));
+        virDomainFree(domains[i]);
+    }
+    free(domains);
+    return uuids;
+}
+
+static void run_listing(struct job *job)
+{
+    struct listing *listing = (struct listing *)job;
+    virConnectPtr connection = connections_take(listing->connections);
+    if (connection && listing->subscribes) {
+        listing->subscription =
+            subscribe(connection, listing->workers, on_notice, listing->libvirt);
+        connection = listing->subscription ? connections_take(listing->connections) : NULL;
+    }
+    if (connection)
+        listing->uuids = list_uuids(connection);
+    if (!listing->uuids)
+        listing->error = g_strdup(virGetLastErrorMessage());
+    if (connection)
+        connections_return(listing->connections, connection);
+}
+
+static gboolean retire_if_absent(void *uuid, void *domain, void *uuids)
+{
+    if (g_hash_table_contains(uuids, uuid))
+        return FALSE;
+    domain_retire(domain);
+    return TRUE;
+}
+
+static void note_gap(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+{
+    domain_recheck(domain);
+    domain_notify(domain, EVENT_CONTACT_GAP);
+}
+
+static void add_if_new(void *uuid, void *value G_GNUC_UNUSED, void *context)
+{
+    struct libvirt *libvirt = context;
+    if (!g_hash_table_contains(libvirt->domains, uuid))
+        g_hash_table_insert(libvirt->domains, g_strdup(uuid), domain_new(&libvirt->context, uuid));
+}
+
+static void finish_listing(struct job *job)
+{
+    struct listing *listing = (struct listing *)job;
+    struct libvirt *libvirt = listing->libvirt;
+    libvirt->listing = false;
+    if (listing->subscription)
+        libvirt->subscription = g_steal_pointer(&listing->subscription);
+    if (!listing->uuids) {
+        if (!libvirt->trouble) {
+            g_autofree char *problem =
+                g_strconcat("cannot reach libvirt, and will keep trying: ", listing->error, NULL);
+            set_trouble(libvirt, problem);
+        }
+        disconnect(libvirt);
+        return;
+    }
+    set_trouble(libvirt, NULL);
+    g_hash_table_foreach_remove(libvirt->domains, retire_if_absent, listing->uuids);
+    if (listing->subscribes)
+        g_hash_table_foreach(libvirt->domains, note_gap, NULL);
+    g_hash_table_foreach(listing->uuids, add_if_new, libvirt);
+    if (libvirt->wants_list)
+        start_listing(libvirt);
+}
+
+static void free_listing(struct job *job)
+{
+    struct listing *listing = (struct listing *)job;
+    g_clear_pointer(&listing->subscription, unsubscribe);
+    g_clear_pointer(&listing->uuids, g_hash_table_unref);
+    connections_unref(listing->connections);
+    g_free(listing->error);
+    g_free(listing);
+}
+
+static void start_listing(struct libvirt *libvirt)
+{
+    libvirt->wants_list = libvirt->listing;
+    if (libvirt->listing)
+        return;
+    struct listing *listing = g_new(struct listing, 1);
+    *listing = (struct listing){.job = {run_listing, finish_listing, free_listing},
+                                .libvirt = libvirt,
+                                .workers = libvirt->context.workers,
+                                .connections = connections_ref(libvirt->context.connections),
+                                .subscribes = !libvirt->subscription};
+    libvirt->listing = true;
+    libvirt->listing_polls = 0;
+    workers_submit(libvirt->context.workers, &listing->job);
+}
+
+static bool system_socket_exists(void)
+{
+    return access("/run/libvirt/libvirt-sock", F_OK) == 0 ||
+           access("/run/libvirt/virtqemud-sock", F_OK) == 0;
+}
+
+static void poll_domain(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+{
+    domain_poll(domain);
+}
+
+static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+{
+    struct libvirt *libvirt = context;
+    bool cut_off = !libvirt->subscription && g_hash_table_size(libvirt->domains) > 0;
+    start_timer(libvirt->timer, cut_off ? RECONNECT_INTERVAL_S : POLL_INTERVAL_S);
+    if (libvirt->subscription)
+        g_hash_table_foreach(libvirt->domains, poll_domain, NULL);
+
+    if (libvirt->listing) {
+        if (++libvirt->listing_polls >= CONNECT_PATIENCE_POLLS && !libvirt->trouble)
+            set_trouble(libvirt, "libvirt does not answer; restart it if this lasts");
+    } else if (libvirt->automatic && !cut_off && !system_socket_exists()) {
+        set_trouble(libvirt, NULL);
+    } else if (!libvirt->subscription) {
+        start_listing(libvirt);
+    }
+}
+
+static gboolean is_awaited(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+{
+    return !domain_tried(domain);
+}
+
+static bool libvirt_surveyed(const struct hypervisor *hypervisor)
+{
+    const struct libvirt *libvirt = (const struct libvirt *)hypervisor;
+    return libvirt->tried && !g_hash_table_find(libvirt->domains, is_awaited, NULL);
+}
+
+static void libvirt_free(struct hypervisor *hypervisor)
+{
+    struct libvirt *libvirt = (struct libvirt *)hypervisor;
+    g_hash_table_unref(libvirt->domains);
+    disconnect(libvirt);
+    connections_unref(libvirt->context.connections);
+    workers_close(libvirt->context.workers);
+    event_free(libvirt->timer);
+    g_free(libvirt->trouble);
+    g_free(libvirt);
+}
+
+struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                                const char *uri)
+{
+    bool automatic = g_str_equal(uri, "auto");
+    struct libvirt *libvirt = g_new(struct libvirt, 1);
+    *libvirt = (struct libvirt){
+        .hypervisor = {libvirt_surveyed, libvirt_free},
+        .context = {loop, *listener, workers_open(loop, MOST_THREADS),
+                    connections_new(automatic ? "qemu:///system" : uri)},
+        .automatic = automatic,
+        .timer = evtimer_new(loop, on_timer, libvirt),
+        .domains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, domain_free),
+    };
+    start_timer(libvirt->timer, 0);
+    return &libvirt->hypervisor;
+}

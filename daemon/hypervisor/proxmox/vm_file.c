@@ -1,0 +1,87 @@
+#include "hypervisor/proxmox/vm_file.h"
+
+#include <glib.h>
+
+#define DEFAULT_MEMORY_BYTES (512 * MIB)
+
+struct findings {
+    struct vm_file file;
+    bool opted_out; /* of pvestatd's ballooning */
+    bool locked;
+    bool passthrough;
+    bool hugepages;
+};
+
+static bool parse_mib(const char *text, int64_t *ret_bytes)
+{
+    guint64 mib = 0;
+    bool valid = g_ascii_string_to_unsigned(text, 10, 0, LARGEST_SIZE_BYTES / MIB, &mib, NULL);
+    *ret_bytes = (int64_t)mib * MIB;
+    return valid;
+}
+
+/* "2048", or a property string such as "current=2048". */
+static bool parse_memory(const char *text, int64_t *ret_bytes)
+{
+    g_auto(GStrv) properties = g_strsplit(text, ",", 16);
+    for (char **each = properties; *each; each++) {
+        const char *value = g_str_has_prefix(*each, "current=") ? strchr(*each, '=') + 1 : *each;
+        if (!strchr(value, '='))
+            return parse_mib(value, ret_bytes) && *ret_bytes > 0;
+    }
+    return false;
+}
+
+static bool take_entry(struct findings *found, const char *key, const char *value, unsigned line)
+{
+    if (g_str_equal(key, "memory"))
+        return parse_memory(value, &found->file.memory_bytes);
+    if (g_str_equal(key, "balloon")) {
+        found->file.minimum_line = line;
+        return parse_mib(value, &found->file.minimum_bytes);
+    }
+    if (g_str_equal(key, "name") && *value) {
+        g_free(found->file.name);
+        found->file.name = g_strdup(value);
+    } else if (g_str_equal(key, "shares")) {
+        found->opted_out = g_str_equal(value, "0");
+    }
+    found->locked |= g_str_equal(key, "lock");
+    found->passthrough |= g_str_has_prefix(key, "hostpci");
+    found->hugepages |= g_str_equal(key, "hugepages");
+    return true;
+}
+
+static enum obstacle obstacle_of(const struct findings *found)
+{
+    bool has_minimum = found->file.minimum_bytes > 0;
+    if (found->passthrough)
+        return OBSTACLE_PASSTHROUGH;
+    if (found->hugepages)
+        return OBSTACLE_HUGEPAGES;
+    if (has_minimum && !found->opted_out)
+        return OBSTACLE_PVESTATD;
+    if (found->locked)
+        return OBSTACLE_CONFIG_LOCK;
+    return has_minimum ? OBSTACLE_NONE : OBSTACLE_FIXED_MEMORY;
+}
+
+unsigned vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
+{
+    struct findings found = {.file.memory_bytes = DEFAULT_MEMORY_BYTES};
+    g_autofree char *copy = g_strndup(text, length);
+    char *rest = copy;
+    for (unsigned number = 1; rest; number++) {
+        char *line = g_strchug(strsep(&rest, "\n"));
+        if (*line == '[')
+            break; /* Snapshots and pending changes follow. */
+        char *key = strsep(&line, ":");
+        if (line && *key != '#' && !take_entry(&found, g_strchomp(key), g_strstrip(line), number)) {
+            g_free(found.file.name);
+            return number;
+        }
+    }
+    found.file.obstacle = obstacle_of(&found);
+    *ret_file = found.file;
+    return 0;
+}

@@ -1,0 +1,20 @@
+/* What aerostat needs from a Proxmox VM's configuration file. */
+#pragma once
+
+#include "control/observation.h"
+
+#include <stddef.h>
+
+/* Proxmox's cluster file system holds no larger file. */
+#define LARGEST_VM_FILE_BYTES MIB
+
+struct vm_file {
+    char *name; /* NULL if it has none; the caller frees it */
+    int64_t memory_bytes;
+    int64_t minimum_bytes; /* `balloon:`; 0 if it has none */
+    unsigned minimum_line;
+    enum obstacle obstacle;
+};
+
+/* Returns 0, or the number of a line whose size makes no sense. */
+unsigned vm_file_parse(const char *text, size_t length, struct vm_file *ret_file);
