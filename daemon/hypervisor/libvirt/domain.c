@@ -41,7 +41,7 @@ struct domain {
 struct domain_job {
     struct job job;
     struct domain *domain; /* for the loop alone; NULL once it is gone */
-    struct connections *connections;
+    struct connection_pool *pool;
     char *uuid;
 };
 
@@ -70,14 +70,14 @@ static void start_due_jobs(struct domain *domain);
 
 static void submit(struct domain *domain, struct domain_job *base, struct job job)
 {
-    *base = (struct domain_job){job, domain, connections_ref(domain->context->connections),
-                                g_strdup(domain->uuid)};
+    *base =
+        (struct domain_job){job, domain, pool_ref(domain->context->pool), g_strdup(domain->uuid)};
     workers_submit(domain->context->workers, &base->job);
 }
 
 static void free_job(struct domain_job *base)
 {
-    connections_unref(base->connections);
+    pool_unref(base->pool);
     g_free(base->uuid);
     g_free(base);
 }
@@ -85,12 +85,12 @@ static void free_job(struct domain_job *base)
 static void run_look(struct job *job)
 {
     struct look *look = (struct look *)job;
-    struct connections *connections = look->base.connections;
-    virDomainPtr domain = connections_take_domain(connections, look->base.uuid);
+    struct connection_pool *pool = look->base.pool;
+    virDomainPtr domain = pool_take_domain(pool, look->base.uuid);
     if (!domain)
         return;
     if (look->describes)
-        look->described = describe_domain(domain, connections_uri(connections), &look->description);
+        look->described = describe_domain(domain, pool_uri(pool), &look->description);
     if (look->described && look->description.live.polling_interval_s > 0)
         look->request.polling_interval_s = look->description.live.polling_interval_s;
     if (look->checks_activity)
@@ -98,7 +98,7 @@ static void run_look(struct job *job)
     look->request.can_answer = look->activity == OBSTACLE_NONE;
     if (look->samples)
         look->sample = sample_domain(domain, &look->request);
-    connections_return_domain(connections, domain);
+    pool_return_domain(pool, domain);
 }
 
 static void announce(struct domain *domain)
@@ -204,12 +204,12 @@ static void start_look(struct domain *domain)
 static void run_resize(struct job *job)
 {
     struct resize *resize = (struct resize *)job;
-    virDomainPtr domain = connections_take_domain(resize->base.connections, resize->base.uuid);
+    virDomainPtr domain = pool_take_domain(resize->base.pool, resize->base.uuid);
     unsigned long target_kib = (unsigned long)(resize->target_bytes / KIB);
     if (!domain || virDomainSetMemoryFlags(domain, target_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
         resize->error = g_strdup(virGetLastErrorMessage());
     if (domain)
-        connections_return_domain(resize->base.connections, domain);
+        pool_return_domain(resize->base.pool, domain);
 }
 
 static void deliver_resized(struct domain *domain, const char *error)

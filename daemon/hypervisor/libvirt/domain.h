@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hypervisor/hypervisor.h"
-#include "hypervisor/libvirt/connections.h"
+#include "hypervisor/libvirt/pool.h"
 #include "hypervisor/workers.h"
 
 struct domain;
@@ -12,7 +12,7 @@ struct domain_context {
     struct event_base *loop;
     struct hypervisor_listener listener;
     struct workers *workers;
-    struct connections *connections;
+    struct connection_pool *pool;
 };
 
 struct domain *domain_new(struct domain_context *context, const char *uuid);

@@ -30,7 +30,7 @@ struct listing {
     struct job job;
     struct libvirt *libvirt; /* for the loop alone */
     struct workers *workers;
-    struct connections *connections;
+    struct connection_pool *pool;
     bool subscribes;
     struct subscription *subscription;
     GHashTable *uuids; /* NULL on failure */
@@ -39,7 +39,7 @@ struct listing {
 
 struct farewell {
     struct job job;
-    struct connections *connections;
+    struct connection_pool *pool;
     struct subscription *subscription;
 };
 
@@ -47,8 +47,8 @@ static void run_farewell(struct job *job)
 {
     struct farewell *farewell = (struct farewell *)job;
     g_clear_pointer(&farewell->subscription, unsubscribe);
-    connections_close_idle(farewell->connections);
-    connections_unref(farewell->connections);
+    pool_close_idle(farewell->pool);
+    pool_unref(farewell->pool);
 }
 
 static void free_farewell(struct job *job)
@@ -61,7 +61,7 @@ static void disconnect(struct libvirt *libvirt)
 {
     struct farewell *farewell = g_new(struct farewell, 1);
     *farewell = (struct farewell){{run_farewell, NULL, free_farewell},
-                                  connections_ref(libvirt->context.connections),
+                                  pool_ref(libvirt->context.pool),
                                   g_steal_pointer(&libvirt->subscription)};
     workers_submit(libvirt->context.workers, &farewell->job);
 }
@@ -69,8 +69,8 @@ static void disconnect(struct libvirt *libvirt)
 static void set_trouble(struct libvirt *libvirt, const char *problem)
 {
     libvirt->tried = true;
-    report_trouble(&libvirt->context.listener, connections_uri(libvirt->context.connections),
-                   &libvirt->trouble, problem);
+    report_trouble(&libvirt->context.listener, pool_uri(libvirt->context.pool), &libvirt->trouble,
+                   problem);
 }
 
 static void remove_domain(struct libvirt *libvirt, struct domain *domain, const char *uuid)
@@ -123,18 +123,18 @@ static GHashTable *list_uuids(virConnectPtr connection)
 static void run_listing(struct job *job)
 {
     struct listing *listing = (struct listing *)job;
-    virConnectPtr connection = connections_take(listing->connections);
+    virConnectPtr connection = pool_take(listing->pool);
     if (connection && listing->subscribes) {
         listing->subscription =
             subscribe(connection, listing->workers, on_notice, listing->libvirt);
-        connection = listing->subscription ? connections_take(listing->connections) : NULL;
+        connection = listing->subscription ? pool_take(listing->pool) : NULL;
     }
     if (connection)
         listing->uuids = list_uuids(connection);
     if (!listing->uuids)
         listing->error = g_strdup(virGetLastErrorMessage());
     if (connection)
-        connections_return(listing->connections, connection);
+        pool_return(listing->pool, connection);
 }
 
 static gboolean retire_if_absent(void *uuid, void *domain, void *uuids)
@@ -188,7 +188,7 @@ static void free_listing(struct job *job)
     struct listing *listing = (struct listing *)job;
     g_clear_pointer(&listing->subscription, unsubscribe);
     g_clear_pointer(&listing->uuids, g_hash_table_unref);
-    connections_unref(listing->connections);
+    pool_unref(listing->pool);
     g_free(listing->error);
     g_free(listing);
 }
@@ -202,7 +202,7 @@ static void start_listing(struct libvirt *libvirt)
     *listing = (struct listing){.job = {run_listing, finish_listing, free_listing},
                                 .libvirt = libvirt,
                                 .workers = libvirt->context.workers,
-                                .connections = connections_ref(libvirt->context.connections),
+                                .pool = pool_ref(libvirt->context.pool),
                                 .subscribes = !libvirt->subscription};
     libvirt->listing = true;
     libvirt->listing_polls = 0;
@@ -254,7 +254,7 @@ static void libvirt_free(struct hypervisor *hypervisor)
     struct libvirt *libvirt = (struct libvirt *)hypervisor;
     g_hash_table_unref(libvirt->domains);
     disconnect(libvirt);
-    connections_unref(libvirt->context.connections);
+    pool_unref(libvirt->context.pool);
     workers_close(libvirt->context.workers);
     event_free(libvirt->timer);
     g_free(libvirt->trouble);
@@ -269,7 +269,7 @@ struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor
     *libvirt = (struct libvirt){
         .hypervisor = {libvirt_surveyed, libvirt_free},
         .context = {loop, *listener, workers_open(loop, MOST_THREADS),
-                    connections_new(automatic ? "qemu:///system" : uri)},
+                    pool_new(automatic ? "qemu:///system" : uri)},
         .automatic = automatic,
         .timer = evtimer_new(loop, on_timer, libvirt),
         .domains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, domain_free),
