@@ -136,3 +136,9 @@ def test_fixes_for_proxmox(aerostat, stopped):
     assert found["c", "no-deflate-on-oom"] == [
         "qm set 102 --args '-global virtio-balloon-device.deflate-on-oom=on'"]
     assert ("c", "no-cpu-clock") in found
+
+
+def test_a_driver_that_ignores_deflate_on_oom(aerostat, stopped):
+    windows = vm("qmp:/a", "a", deflate_on_oom_offered=True)
+    found = changes_for(aerostat, stopped, windows | {"reclaim": "pressure", "need_bytes": 1})
+    assert found["a", "deflate-on-oom-unused"] == ["reclaim = always"]

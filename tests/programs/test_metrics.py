@@ -85,7 +85,8 @@ def test_answers_in_pieces_outlive_their_readers_and_their_vms(aerostatd, build,
                 impatient.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
                 impatient.recv(1)
         swarm.stdin.close()
-        wait_for(lambda: "vm=" not in scrape(daemon) and not daemon.status()["vms"], "no VMs", 30, 0)
+        wait_for(lambda: "vm=" not in scrape(daemon) and not daemon.status()["vms"],
+                 "no VMs", 30, every_s=0)
 
 
 def test_prometheus_scrapes_two_daemons(aerostatd, host, tmp_path):

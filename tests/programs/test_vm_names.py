@@ -63,7 +63,8 @@ def test_in_status_doctor_and_the_log(host):
 def test_in_json(host):
     output = host.cli("status", "--json").stdout
     assert_text(output, [])
-    assert {vm["name"]: vm["label"] for vm in json.loads(output)["vms"]} == LABELS | {"twin": "twin"}
+    labels = {vm["name"]: vm["label"] for vm in json.loads(output)["vms"]}
+    assert labels == LABELS | {"twin": "twin"}
 
 
 def test_in_metrics(host):

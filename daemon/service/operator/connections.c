@@ -7,6 +7,7 @@
 
 #define MOST_CLIENTS 64
 #define CLIENT_LIFETIME_S 10.0
+#define MOST_UNREAD_BYTES 32768 /* evhttp goes on reading while it replies */
 
 /* evhttp does not say when it drops a client that sent no request. So we hold a reference to each
  * stream, and know a freed one by its cleared callbacks. */
@@ -88,6 +89,7 @@ struct bufferevent *connections_admit(struct connections *connections, evutil_so
         return NULL;
     struct connection *connection = g_new(struct connection, 1);
     *connection = (struct connection){stream, clock_now_s() + CLIENT_LIFETIME_S};
+    bufferevent_setwatermark(stream, EV_READ, 0, MOST_UNREAD_BYTES);
     bufferevent_incref(stream);
     g_queue_push_tail(&connections->open, connection);
     watch(connections);

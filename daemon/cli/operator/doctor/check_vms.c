@@ -155,6 +155,14 @@ static void check_safety_nets(const struct patient *patient)
                    : "Its balloon has deflate-on-oom off, so it gives up memory only when the host "
                      "is short. A Linux guest is safer and smaller with it on.");
         prescribe_balloon(patient, "--args '-global virtio-balloon-device.deflate-on-oom=on'");
+    } else if (!flag_of(patient->facts, "deflate_on_oom") &&
+               bytes_of(patient->vm, "need_bytes") != UNKNOWN &&
+               text_is(patient->vm, "reclaim", "pressure")) {
+        report(patient, SEVERITY_NOTE, "deflate-on-oom-unused",
+               "Its driver is not known to use deflate-on-oom (only Linux's does), so it gives up "
+               "memory only when the host is short.");
+        add_advice(patient->findings, "To keep it small at all times, set in its [vm] section:");
+        add_change(patient->findings, "reclaim = always");
     }
     if (!flag_of(patient->facts, "cpu_clock_readable")) {
         report(patient, SEVERITY_WARNING, "no-cpu-clock",
