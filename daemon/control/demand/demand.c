@@ -1,24 +1,48 @@
 #include "control/demand.h"
 
+#include "control/demand/history.h"
+#include "control/demand/prior.h"
+#include "control/demand/surge.h"
 #include "control/demand/trend.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* The headroom is a multiple of the largest recent rise, which fades by this much a tick. */
-#define RISE_FADE 0.97F
-#define RISE_MULTIPLE 2
+/* The prior's headroom is multiplied by this at `risk` = 1. Shortfalls go about as the inverse
+ * square of the headroom, so other risks divide it by their root. */
+#define SHIPPED_HEADROOM_SCALE 1.2
+
+/* Moves of the need up to the first size are noise, and up to the second none at all. */
+#define JITTER_BYTES (16 * MIB)
+#define MOTIONLESS_BYTES (256 * KIB)
+
+/* The learned headroom is at most this many times the need's swing beyond jitter. */
+#define SWING_MULTIPLE 16
+
+/* After this long within its jitter a VM is calm. Once no echo is left, it is dormant, and its
+ * headroom is reviewed only now and then. */
+#define CALM_TICKS 60
+#define DORMANT_TICKS ECHO_LAGS
+#define DORMANT_REVIEW_TICKS 64
+
+/* A VM does not grow while it lacks less than this part of the spare memory wished for it. */
+#define GROWTH_TOLERANCE 0.12
+#define CALM_GROWTH_TOLERANCE 0.4
 
 struct demand {
     struct trend *trend;
-    double risk;
-    float largest_rise_bytes;
+    struct surge *surge; /* NULL unless the model judges surges */
+    double headroom_scale;
+    struct history history;
+    float prior_share;
+    int64_t calm_need_bytes;
+    int64_t calm_ticks;
 };
 
 size_t demand_memory_length(void)
 {
-    return 1;
+    return EXPERIENCE_LENGTH;
 }
 
 struct demand *demand_new(const struct vm_policy *policy)
@@ -34,26 +58,37 @@ struct demand *demand_new(const struct vm_policy *policy)
 
 void demand_free(struct demand *demand)
 {
-    if (demand)
-        trend_free(demand->trend);
+    if (!demand)
+        return;
+    trend_free(demand->trend);
+    surge_free(demand->surge);
     free(demand);
 }
 
 int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
 {
+    bool wants_surge = judges_surges(policy->forecast.model);
     struct trend *trend = trend_new(policy, demand->trend);
-    if (!trend)
+    struct surge *surge = wants_surge ? surge_new(&policy->forecast, demand->surge) : NULL;
+    if (!trend || (wants_surge && !surge)) {
+        trend_free(trend);
+        surge_free(surge);
         return -ENOMEM;
+    }
 
     trend_free(demand->trend);
+    surge_free(demand->surge);
     demand->trend = trend;
-    demand->risk = policy->forecast.risk;
+    demand->surge = surge;
+    demand->headroom_scale = SHIPPED_HEADROOM_SCALE / sqrt(policy->forecast.risk);
     return 0;
 }
 
 void demand_forget_window(struct demand *demand)
 {
     trend_forget(demand->trend);
+    demand->history.unbroken = false;
+    demand->calm_ticks = 0;
 }
 
 static int64_t to_size(double bytes)
@@ -61,27 +96,82 @@ static int64_t to_size(double bytes)
     return llround(fmin(fmax(bytes, 0), (double)LARGEST_SIZE_BYTES));
 }
 
+static void add_need(struct demand *demand, int64_t need_bytes, int64_t maximum_bytes)
+{
+    trend_add(demand->trend, need_bytes);
+    history_add(&demand->history,
+                (float)min_bytes(need_bytes, maximum_bytes) / (float)maximum_bytes);
+    if (llabs(need_bytes - demand->calm_need_bytes) > JITTER_BYTES) {
+        demand->calm_need_bytes = need_bytes;
+        demand->calm_ticks = 0;
+    } else {
+        demand->calm_ticks++;
+    }
+}
+
+static float headroom_share(struct demand *demand)
+{
+    if (demand->surge)
+        return surge_headroom(demand->surge, &demand->history.experience.motion);
+
+    if (demand->calm_ticks < DORMANT_TICKS || demand->calm_ticks % DORMANT_REVIEW_TICKS == 0) {
+        float signals[SIGNAL_COUNT];
+        history_describe(&demand->history, signals);
+        demand->prior_share = prior_headroom(signals);
+    }
+    return demand->prior_share;
+}
+
+static int64_t learned_headroom_bytes(struct demand *demand, int64_t swing_bytes,
+                                      int64_t maximum_bytes)
+{
+    int64_t most_bytes =
+        clamp_bytes(SWING_MULTIPLE * (swing_bytes - JITTER_BYTES), 0, maximum_bytes);
+    double bytes = headroom_share(demand) * demand->headroom_scale * (double)maximum_bytes;
+
+    return min_bytes(to_size(bytes), most_bytes) / MIB * MIB;
+}
+
+/* The gate passes any growth, however small, so a wish must not creep. */
+static void hold_steady(const struct demand *demand, int64_t spare_bytes, int64_t least_bytes,
+                        int64_t need_bytes, struct demand_estimate *estimate)
+{
+    double tolerance = demand->calm_ticks >= CALM_TICKS ? CALM_GROWTH_TOLERANCE : GROWTH_TOLERANCE;
+    int64_t wished_bytes =
+        max_bytes(estimate->forecast_bytes - need_bytes, estimate->headroom_bytes);
+
+    if (spare_bytes < max_bytes(least_bytes, scale_bytes(wished_bytes, 1 - tolerance)))
+        return;
+    estimate->headroom_bytes = min_bytes(estimate->headroom_bytes, spare_bytes);
+    estimate->learned_headroom_bytes = min_bytes(estimate->learned_headroom_bytes, spare_bytes);
+    estimate->forecast_bytes = min_bytes(estimate->forecast_bytes, need_bytes + spare_bytes);
+    estimate->unbarred_bytes = min_bytes(estimate->unbarred_bytes, need_bytes + spare_bytes);
+}
+
 struct demand_estimate demand_tick(struct demand *demand, const struct demand_input *input)
 {
     int64_t need_bytes = clamp_bytes(input->need_bytes, 0, LARGEST_SIZE_BYTES);
-    int64_t previous_bytes = need_bytes;
+    int64_t least_bytes = clamp_bytes(input->least_headroom_bytes, 0, LARGEST_SIZE_BYTES);
+    int64_t size_bytes = clamp_bytes(input->size_bytes, 0, LARGEST_SIZE_BYTES);
+    int64_t maximum_bytes = clamp_bytes(input->maximum_bytes, MIB, LARGEST_SIZE_BYTES);
+    add_need(demand, need_bytes, maximum_bytes);
 
-    trend_window(demand->trend, &previous_bytes, 1);
-    trend_add(demand->trend, need_bytes);
-    demand->largest_rise_bytes =
-        fmaxf(floorf(demand->largest_rise_bytes * RISE_FADE), (float)(need_bytes - previous_bytes));
-
+    float swing = motion_swing(&demand->history.experience.motion);
+    int64_t swing_bytes = to_size(swing * (double)maximum_bytes);
     struct demand_estimate estimate = {
-        .learned_headroom_bytes =
-            to_size(RISE_MULTIPLE * demand->largest_rise_bytes / demand->risk)};
-    estimate.headroom_bytes = clamp_bytes(input->least_headroom_bytes,
-                                          estimate.learned_headroom_bytes, LARGEST_SIZE_BYTES);
+        .learned_headroom_bytes = learned_headroom_bytes(demand, swing_bytes, maximum_bytes)};
+    estimate.headroom_bytes = max_bytes(least_bytes, estimate.learned_headroom_bytes);
 
-    struct trend_forecast forecast = trend_forecast(demand->trend, estimate.headroom_bytes);
+    /* The forecast allows for jitter, which would else keep nudging the least headroom upwards. */
+    int64_t jitter_bytes = swing_bytes > MOTIONLESS_BYTES ? JITTER_BYTES : 0;
+    int64_t padded_bytes = max_bytes(estimate.headroom_bytes, least_bytes + jitter_bytes);
+    struct trend_forecast forecast = trend_forecast(demand->trend, padded_bytes);
     estimate.fit_failed = forecast.failed;
     estimate.forecast_bytes = to_size(forecast.barred_bytes);
     estimate.unbarred_bytes = to_size(forecast.unbarred_bytes);
     estimate.slope_bytes_per_tick = forecast.slope_bytes_per_tick;
+
+    hold_steady(demand, size_bytes - need_bytes, least_bytes, need_bytes, &estimate);
     estimate.wish_bytes = max_bytes(estimate.forecast_bytes, need_bytes + estimate.headroom_bytes);
     return estimate;
 }
@@ -93,11 +183,10 @@ size_t demand_window(const struct demand *demand, int64_t *ret_needs_bytes, size
 
 void demand_save(const struct demand *demand, float *ret_memory)
 {
-    ret_memory[0] = demand->largest_rise_bytes;
+    history_save(&demand->history, ret_memory);
 }
 
 void demand_restore(struct demand *demand, const float *memory)
 {
-    if (memory[0] >= 0 && memory[0] <= (float)LARGEST_SIZE_BYTES)
-        demand->largest_rise_bytes = memory[0];
+    history_restore(&demand->history, memory);
 }

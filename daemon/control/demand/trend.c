@@ -1,6 +1,7 @@
 #include "control/demand/trend.h"
 
-#include <aerostat/regression.h>
+#include "control/demand/solver.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,14 +9,17 @@
 /* A rise counts as a trend once it has lasted this long. A step does not. */
 #define SUSTAINED_TICKS 3
 
+/* Needs this close to each other are steady. */
+#define STEADY_BYTES (8 * MIB)
+
 struct trend {
     struct regression_params params;
-    struct regression_workspace *workspace;
     size_t capacity;
     size_t count;
-    size_t flat_ticks; /* how many of the newest needs are equal */
 
-    /* An idle VM poses the same problem at every tick, so the last answer is kept. */
+    /* An idle VM poses much the same problem at every tick, so it is solved once a window. */
+    int64_t steady_need_bytes;
+    size_t steady_ticks;
     bool answer_stands;
     int64_t answered_headroom_bytes;
     struct trend_forecast answer;
@@ -24,6 +28,7 @@ struct trend {
     double *needs_bytes;
     double *times; /* in ticks from the next one */
     double *weights;
+    double *sizes_mib; /* what is fitted: need + headroom */
     double storage[];
 };
 
@@ -88,9 +93,7 @@ struct trend *trend_new(const struct vm_policy *policy, const struct trend *prev
         return NULL;
 
     trend->params = params_for(policy);
-    trend->workspace = regression_workspace_new(&(struct regression_capacity){
-        .rows = capacity, .terms = trend->params.degree, .queries = 1});
-    if (!trend->workspace) {
+    if (!solver_reserve(capacity, trend->params.degree)) {
         free(trend);
         return NULL;
     }
@@ -98,6 +101,7 @@ struct trend *trend_new(const struct vm_policy *policy, const struct trend *prev
     trend->needs_bytes = trend->storage;
     trend->times = trend->storage + capacity;
     trend->weights = trend->storage + 2 * capacity;
+    trend->sizes_mib = trend->storage + 3 * capacity;
     for (size_t i = 0; i < capacity; i++)
         trend->times[i] = -(double)(capacity - i);
     set_weights(trend, &policy->forecast);
@@ -110,27 +114,29 @@ struct trend *trend_new(const struct vm_policy *policy, const struct trend *prev
 void trend_free(struct trend *trend)
 {
     if (trend)
-        regression_workspace_free(trend->workspace);
+        solver_release();
     free(trend);
 }
 
 void trend_forget(struct trend *trend)
 {
-    trend->count = trend->flat_ticks = 0;
+    trend->count = trend->steady_ticks = 0;
 }
 
 void trend_add(struct trend *trend, int64_t need_bytes)
 {
-    double *newest = &trend->needs_bytes[trend->capacity - 1];
-
-    trend->flat_ticks = *newest == (double)need_bytes ? trend->flat_ticks + 1 : 1;
-    if (trend->flat_ticks > trend->capacity)
-        return;
     memmove(trend->needs_bytes, trend->needs_bytes + 1, (trend->capacity - 1) * sizeof(double));
-    *newest = (double)need_bytes;
+    trend->needs_bytes[trend->capacity - 1] = (double)need_bytes;
     if (trend->count < trend->capacity)
         trend->count++;
-    trend->answer_stands = false;
+
+    if (llabs(need_bytes - trend->steady_need_bytes) > STEADY_BYTES) {
+        trend->steady_need_bytes = need_bytes;
+        trend->steady_ticks = 0;
+    }
+    trend->steady_ticks++;
+    if (trend->steady_ticks < trend->capacity || trend->steady_ticks % trend->capacity == 0)
+        trend->answer_stands = false;
 }
 
 size_t trend_window(const struct trend *trend, int64_t *ret_needs_bytes, size_t capacity)
@@ -153,34 +159,57 @@ static double sustained_rise_bytes(const struct trend *trend)
     return fmax(least, 0);
 }
 
-static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_bytes)
+/* Returns the fit's value at the next tick, or NAN if it fails. */
+static double predict_bytes(const struct trend *trend, const struct regression_params *params,
+                            double *ret_slope_bytes_per_tick)
 {
     static const double next_tick = 0;
     size_t first = trend->capacity - trend->count;
-    double *sizes_mib = trend->storage + 3 * trend->capacity;
-    for (size_t i = 0; i < trend->count; i++)
-        sizes_mib[i] = (trend->needs_bytes[first + i] + (double)headroom_bytes) / MIB;
-
     struct regression_data data = {.rows = trend->count,
                                    .features = 1,
                                    .x = trend->times + first,
-                                   .y = sizes_mib,
+                                   .y = trend->sizes_mib + first,
                                    .weights = trend->weights + first,
                                    .queries = 1,
                                    .query = &next_tick};
-    struct regression_params params = trend->params;
     struct regression_fit fit;
-    if (regression_solve(trend->workspace, &data, &params, &fit) != REGRESSION_OK)
+    if (!solver_fit(&data, params, &fit))
+        return NAN;
+
+    *ret_slope_bytes_per_tick = fit.coef[0] * MIB;
+    return fit.query_prediction[0] * MIB;
+}
+
+static double predict_unbarred_bytes(const struct trend *trend)
+{
+    struct regression_params params = trend->params;
+    double slope_bytes_per_tick;
+
+    params.model = REGRESSION_ELASTIC_NET;
+    params.alpha *= 1 - trend->params.repulsion_ratio;
+    params.l1_ratio =
+        params.alpha > 0 ? fmin(params.l1_ratio / (1 - trend->params.repulsion_ratio), 1) : 0;
+    return predict_bytes(trend, &params, &slope_bytes_per_tick);
+}
+
+static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_bytes)
+{
+    for (size_t i = trend->capacity - trend->count; i < trend->capacity; i++)
+        trend->sizes_mib[i] = (trend->needs_bytes[i] + (double)headroom_bytes) / MIB;
+
+    struct trend_forecast forecast = {0};
+    double fitted_bytes = predict_bytes(trend, &trend->params, &forecast.slope_bytes_per_tick);
+    if (!isfinite(fitted_bytes))
         return (struct trend_forecast){.failed = true};
 
-    double latest_bytes = sizes_mib[trend->count - 1] * MIB;
-    double limit_bytes = latest_bytes + sustained_rise_bytes(trend);
-    double zone_top_bytes = (params.repulsion_point + params.repulsion_width) * MIB;
-    struct trend_forecast forecast = {
-        .barred_bytes = fmin(fit.query_prediction[0] * MIB, fmax(limit_bytes, zone_top_bytes)),
-        .slope_bytes_per_tick = fit.coef[0] * MIB,
-    };
-    forecast.unbarred_bytes = fmin(forecast.barred_bytes, limit_bytes);
+    /* A line overshoots after a step up and lags after a step down. Only the barrier may lift the
+     * forecast past what a sustained rise explains. */
+    double damped_bytes = trend->sizes_mib[trend->capacity - 1] * MIB + sustained_rise_bytes(trend);
+    double zone_top_bytes = (trend->params.repulsion_point + trend->params.repulsion_width) * MIB;
+    forecast.barred_bytes = fmin(fitted_bytes, fmax(damped_bytes, zone_top_bytes));
+    forecast.unbarred_bytes = forecast.barred_bytes;
+    if (forecast.barred_bytes <= zone_top_bytes)
+        forecast.unbarred_bytes = fmin(predict_unbarred_bytes(trend), damped_bytes);
     return forecast;
 }
 

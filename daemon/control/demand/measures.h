@@ -1,0 +1,68 @@
+/* The arithmetic that the signals share.
+ *
+ * Sizes are shares of the VM's maximum, and counts are shares of HORIZON_TICKS, where they stop.
+ * So one prior serves VMs of any size, and every saved number lies between 0 and 1. */
+#pragma once
+
+#include <math.h>
+
+#define HORIZON_TICKS 1024
+
+/* Differences far below this share do not matter. */
+#define SMALL_SHARE 1e-3F
+
+/* Keeps what fades clear of subnormal numbers, which are a hundred times slower. */
+#define RESIDUE 1e-9F
+
+/* Not fmaxf() and fminf(), which are calls into libm. */
+static inline float larger(float a, float b)
+{
+    return a > b ? a : b;
+}
+
+static inline float smaller(float a, float b)
+{
+    return a < b ? a : b;
+}
+
+static inline float square(float value)
+{
+    return value * value;
+}
+
+static inline float cube(float value)
+{
+    return value * value * value;
+}
+
+static inline float count_up(float count)
+{
+    return smaller(count + 1.0F / HORIZON_TICKS, 1);
+}
+
+static inline float counted(float count)
+{
+    return count * HORIZON_TICKS;
+}
+
+/* A moving average that remembers about `span` values. */
+static inline float blend(float average, float value, float span)
+{
+    return average + (value + RESIDUE - average) / larger(span, 1);
+}
+
+/* A maximum that forgets in about `span` values. */
+static inline float fading_maximum(float maximum, float value, float span)
+{
+    return larger(maximum - maximum / span, larger(value, RESIDUE));
+}
+
+static inline float log_share(float share)
+{
+    return logf(larger(share, 0) + SMALL_SHARE);
+}
+
+static inline float log_count(float count)
+{
+    return logf(1 + counted(count));
+}

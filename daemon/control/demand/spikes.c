@@ -1,0 +1,118 @@
+#include "control/demand/spikes.h"
+
+#include "control/demand/measures.h"
+
+#include <string.h>
+
+/* Spikes that are closer than this are one. */
+#define LEAST_INTERVAL_TICKS 12
+#define REMEMBERED_SPIKES 4
+#define NOISE_MULTIPLE 2
+
+/* A spike that is this many intervals late is no longer expected any harder. */
+#define MOST_OVERDUE 2
+
+#define STRETCH_TICKS 256
+#define REMEMBERED_STRETCHES 8
+
+/* A class holds the spikes that reach this part of the tallest. */
+static const float class_parts[SPIKE_CLASSES] = {0.6F, 0.35F};
+
+/* 0 for equal values, and towards 1 as their ratio grows. */
+static float disparity(float a, float b)
+{
+    return fabsf(a - b) / (a + b + SMALL_SHARE);
+}
+
+/* A moving geometric mean, which one outlier does not carry off. */
+static float blend_ratio(float average, float value, float span)
+{
+    return value * powf((average + RESIDUE) / (value + RESIDUE), 1 - 1 / span);
+}
+
+static void add_spike(struct spike_class *class, float height)
+{
+    if (counted(class->since_last) > LEAST_INTERVAL_TICKS) {
+        class->count = count_up(class->count);
+        float span = smaller(counted(class->count), REMEMBERED_SPIKES);
+        if (span > 1)
+            class->irregularity =
+                blend(class->irregularity, disparity(class->since_last, class->interval), span);
+        class->interval = smaller(blend_ratio(class->interval, class->since_last, span), 1);
+        class->height = blend(class->height, height, span);
+    } else {
+        class->height = larger(class->height, blend(class->height, height, REMEMBERED_SPIKES));
+    }
+    class->since_last = 0;
+}
+
+static void add_to_block(struct spikes *spikes, float need)
+{
+    if (counted(spikes->block_age) * SPIKE_BLOCKS >= HORIZON_TICKS) {
+        memmove(spikes->block_peaks + 1, spikes->block_peaks, (SPIKE_BLOCKS - 1) * sizeof(float));
+        spikes->block_peaks[0] = spikes->block_age = 0;
+    }
+    spikes->block_age = count_up(spikes->block_age);
+    spikes->block_peaks[0] = larger(spikes->block_peaks[0], need);
+}
+
+static void add_to_stretch(struct spikes *spikes, float height)
+{
+    spikes->stretch_age = count_up(spikes->stretch_age);
+    spikes->stretch_height = larger(spikes->stretch_height, larger(height, SMALL_SHARE));
+    if (spikes->stretch_count == 0)
+        spikes->usual_height = spikes->stretch_height;
+    if (counted(spikes->stretch_age) < STRETCH_TICKS)
+        return;
+
+    spikes->stretch_count = count_up(spikes->stretch_count);
+    float span = smaller(counted(spikes->stretch_count), REMEMBERED_STRETCHES);
+    spikes->usual_height_spread = blend(
+        spikes->usual_height_spread, disparity(spikes->stretch_height, spikes->usual_height), span);
+    spikes->usual_height =
+        smaller(blend_ratio(spikes->usual_height, spikes->stretch_height, span), 1);
+    spikes->stretch_age = spikes->stretch_height = 0;
+}
+
+void spikes_add(struct spikes *spikes, const struct motion *motion)
+{
+    float height = motion->needs[0] - motion->long_mean;
+    float noise = NOISE_MULTIPLE * motion->volatility[TERM_LONG];
+
+    spikes->tallest = fading_maximum(spikes->tallest, height, HORIZON_TICKS);
+    for (int i = 0; i < SPIKE_CLASSES; i++) {
+        struct spike_class *class = &spikes->classes[i];
+        class->since_last = count_up(class->since_last);
+        if (height > larger(class_parts[i] * spikes->tallest, noise))
+            add_spike(class, height);
+    }
+    add_to_block(spikes, motion->needs[0]);
+    add_to_stretch(spikes, height);
+}
+
+static float highest_of(const float *peaks, int count)
+{
+    float highest = 0;
+    for (int i = 0; i < count; i++)
+        highest = larger(highest, peaks[i]);
+    return highest;
+}
+
+void spikes_describe(const struct spikes *spikes, const struct motion *motion, float *ret_signals)
+{
+    float need = motion->needs[0];
+
+    for (int i = 0; i < SPIKE_CLASSES; i++) {
+        const struct spike_class *class = &spikes->classes[i];
+        *ret_signals++ = smaller(class->since_last, 0.4F);
+        *ret_signals++ = smaller(class->since_last / (class->interval + SMALL_SHARE), MOST_OVERDUE);
+        *ret_signals++ = log_count(class->interval);
+        *ret_signals++ = class->irregularity;
+        *ret_signals++ = log_share(motion->long_mean + class->height - need);
+    }
+    *ret_signals++ = log_share(highest_of(spikes->block_peaks, 2) - need);
+    *ret_signals++ = log_share(highest_of(spikes->block_peaks + 2, 2) - need);
+    *ret_signals++ = log_share(highest_of(spikes->block_peaks + 4, SPIKE_BLOCKS - 4) - need);
+    *ret_signals++ = log_share(spikes->usual_height);
+    *ret_signals = spikes->usual_height_spread;
+}

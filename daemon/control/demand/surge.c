@@ -1,0 +1,136 @@
+#include "control/demand/surge.h"
+
+#include "control/demand/measures.h"
+#include "control/demand/solver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define EXAMPLES 256
+#define FEATURES 3
+#define NEIGHBOURS 16
+
+/* A surge is a rise above this part of the largest, and above this share of the maximum. */
+#define SURGE_PART 0.4F
+#define LEAST_SURGE_SHARE 0.01F
+
+/* From this chance on, the headroom covers the largest rise on top of an ordinary one. */
+#define ALARMING_CHANCE 0.05F
+
+/* The logistic solvers iterate, so their fit is bounded and serves for several ticks. */
+#define LOGISTIC_REFIT_TICKS 32
+#define LOGISTIC_ITERATIONS 30
+#define LOGISTIC_TOLERANCE 1e-3
+
+struct examples {
+    size_t seen; /* the newest is at (seen - 1) % EXAMPLES */
+    size_t surges;
+    double features[EXAMPLES * FEATURES];
+    double labels[EXAMPLES];
+    double unlabelled[FEATURES]; /* the latest tick's, until the next shows what followed */
+};
+
+struct surge {
+    struct regression_params params;
+    struct examples examples;
+    int ticks_to_refit;
+    double coef[FEATURES];
+    double intercept;
+};
+
+struct surge *surge_new(const struct forecast_policy *policy, const struct surge *previous)
+{
+    static const enum regression_model classifiers[] = {
+        [MODEL_LOGISTIC] = REGRESSION_LOGISTIC,
+        [MODEL_GAUSSIAN_NB] = REGRESSION_GAUSSIAN_NB,
+        [MODEL_KNN] = REGRESSION_KNN,
+    };
+    static const enum regression_logistic_solver solvers[] = {
+        [SOLVER_NEWTON] = REGRESSION_SOLVER_NEWTON, [SOLVER_FG] = REGRESSION_SOLVER_FG,
+        [SOLVER_SG] = REGRESSION_SOLVER_SG,         [SOLVER_SAG] = REGRESSION_SOLVER_SAG,
+        [SOLVER_IAG] = REGRESSION_SOLVER_IAG,
+    };
+    struct surge *surge = calloc(1, sizeof(*surge));
+    if (!surge || !solver_reserve(EXAMPLES, FEATURES)) {
+        free(surge);
+        return NULL;
+    }
+
+    surge->params = regression_defaults(classifiers[policy->model]);
+    surge->params.solver = solvers[policy->solver];
+    surge->params.max_iter = LOGISTIC_ITERATIONS;
+    surge->params.tol = LOGISTIC_TOLERANCE;
+    surge->params.k = NEIGHBOURS;
+    surge->params.var_smoothing = 0.1; /* A class may hold a single example. */
+    if (previous)
+        surge->examples = previous->examples;
+    return surge;
+}
+
+void surge_free(struct surge *surge)
+{
+    if (surge)
+        solver_release();
+    free(surge);
+}
+
+static void add_example(struct examples *examples, const struct motion *motion, float least_surge)
+{
+    float rise = motion->needs[0] - motion->needs[1];
+    bool surged = rise > least_surge;
+    size_t row = examples->seen++ % EXAMPLES;
+
+    examples->surges += surged;
+    examples->surges -= examples->labels[row] > 0;
+    examples->labels[row] = surged;
+    memcpy(&examples->features[row * FEATURES], examples->unlabelled, sizeof(examples->unlabelled));
+
+    float origin = log_share(0);
+    examples->unlabelled[0] = log_share(rise) - origin;
+    examples->unlabelled[1] = log_share(motion->volatility[TERM_SHORT]) - origin;
+    examples->unlabelled[2] = log_share(motion->peak[TERM_MEDIUM] - motion->needs[0]) - origin;
+}
+
+static double logistic_chance(const struct surge *surge)
+{
+    double log_odds = surge->intercept;
+    for (size_t i = 0; i < FEATURES; i++)
+        log_odds += surge->coef[i] * surge->examples.unlabelled[i];
+    return 1 / (1 + exp(-log_odds));
+}
+
+static double surge_chance(struct surge *surge)
+{
+    const struct examples *examples = &surge->examples;
+    if (examples->surges == 0)
+        return 0;
+    if (surge->ticks_to_refit > 0) {
+        surge->ticks_to_refit--;
+        return logistic_chance(surge);
+    }
+
+    struct regression_data data = {.rows = examples->seen < EXAMPLES ? examples->seen : EXAMPLES,
+                                   .features = FEATURES,
+                                   .x = examples->features,
+                                   .y = examples->labels,
+                                   .queries = 1,
+                                   .query = examples->unlabelled};
+    struct regression_fit fit;
+    if (!solver_fit(&data, &surge->params, &fit))
+        return 1;
+    if (surge->params.model == REGRESSION_LOGISTIC) {
+        memcpy(surge->coef, fit.coef, sizeof(surge->coef));
+        surge->intercept = fit.intercept;
+        surge->ticks_to_refit = LOGISTIC_REFIT_TICKS - 1;
+    }
+    return fit.query_probability[1];
+}
+
+float surge_headroom(struct surge *surge, const struct motion *motion)
+{
+    float largest_rise = motion->largest_rise[TERM_LONG];
+    float least_surge = larger(SURGE_PART * largest_rise, LEAST_SURGE_SHARE);
+
+    add_example(&surge->examples, motion, least_surge);
+    return least_surge + largest_rise * smaller((float)surge_chance(surge) / ALARMING_CHANCE, 1);
+}

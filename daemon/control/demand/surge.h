@@ -1,0 +1,20 @@
+/* Headroom from a classifier's chance of a surge, fitted to this VM's recent ticks alone.
+ * The models that judge surges use this in place of the prior. */
+#pragma once
+
+#include "control/demand/motion.h"
+#include "control/policy.h"
+
+struct surge;
+
+static inline bool judges_surges(enum forecast_model model)
+{
+    return model >= MODEL_LOGISTIC;
+}
+
+/* Starts with the examples of `previous`, which may be NULL. NULL when out of memory. */
+struct surge *surge_new(const struct forecast_policy *policy, const struct surge *previous);
+void surge_free(struct surge *surge);
+
+/* Call it once a tick, after motion_add(). Returns a share of the VM's maximum. */
+float surge_headroom(struct surge *surge, const struct motion *motion);
