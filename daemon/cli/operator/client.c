@@ -14,6 +14,7 @@
 
 int report_error(const GError *error)
 {
+    g_assert(error);
     fprintf(stderr, "aerostat: %s\n", error->message);
     bool no_daemon = error->domain == CLIENT_ERROR && error->code != CLIENT_FAILED;
     return no_daemon ? EXIT_NO_DAEMON : EXIT_PROBLEM;
@@ -142,10 +143,10 @@ json_t *ask_daemon(const char *socket_path, const char *command, const char *vm,
 int ask_and_print(struct options *options, const char *command, void (*print)(const json_t *))
 {
     g_autoptr(GError) error = NULL;
-    if (!find_socket(options, &error))
-        return report_error(error);
     g_autoptr(GString) reply =
-        exchange(options->socket_path, command, options->vm, PATIENCE_S, &error);
+        find_socket(options, &error)
+            ? exchange(options->socket_path, command, options->vm, PATIENCE_S, &error)
+            : NULL;
     if (!reply)
         return report_error(error);
 

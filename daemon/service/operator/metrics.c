@@ -187,11 +187,11 @@ static void append_vm(struct scrape *scrape, double now_s)
         return;
     struct guest_report report = guest_report(vm->guest);
     const char *labels = scrape->labels->pdata[scrape->position];
-    g_autofree char *with_state = NULL;
-    if (scrape->metric == VM_STATE)
-        labels = with_state =
-            g_strconcat(labels, ",state=\"", state_name(report.state), "\"", NULL);
-    append_series(scrape->piece, vm_families[scrape->metric].name, labels,
+    g_autofree char *with_state =
+        scrape->metric == VM_STATE
+            ? g_strconcat(labels, ",state=\"", state_name(report.state), "\"", NULL)
+            : NULL;
+    append_series(scrape->piece, vm_families[scrape->metric].name, with_state ? with_state : labels,
                   vm_value(scrape->metric, vm, &report, now_s));
 }
 

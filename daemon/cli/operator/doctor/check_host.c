@@ -28,7 +28,7 @@ static void check_troubles(json_t *findings, const json_t *troubles)
 
 static void suggest_budget(json_t *findings, const char *advice, int64_t least_bytes)
 {
-    add_advice(findings, advice);
+    add_advice(findings, "%s", advice);
     add_change(findings, "budget = %" G_GINT64_FORMAT "M", (least_bytes + MIB - 1) / MIB);
 }
 

@@ -44,17 +44,16 @@ static void add_virsh_edit(const struct patient *patient)
 static void prescribe(const struct patient *patient, struct remedy remedy)
 {
     json_t *findings = patient->findings;
-    g_autofree char *advice = NULL;
     if (text_is(patient->vm, "backend", "libvirt")) {
         add_virsh_edit(patient);
-        add_advice(findings, advice = g_strdup_printf("There, %s:", remedy.verb));
+        add_advice(findings, "There, %s:", remedy.verb);
         add_change(findings, "%s", remedy.xml);
     } else if (text_is(patient->vm, "backend", "proxmox")) {
         if (g_str_has_prefix(remedy.qm_options, "--args"))
             add_advice(findings, "This replaces the VM's args, so add any that it has:");
         add_qm_command(patient, "set", remedy.qm_options);
     } else {
-        add_advice(findings, advice = g_strdup_printf("On QEMU's command line, %s:", remedy.verb));
+        add_advice(findings, "On QEMU's command line, %s:", remedy.verb);
         add_change(findings, "%s", remedy.qemu);
     }
     add_advice(findings, "Then shut the VM down and start it again.");

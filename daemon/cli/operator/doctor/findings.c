@@ -30,9 +30,12 @@ static void add_step(json_t *findings, const char *kind, json_t *text)
     json_array_append_new(json_object_get(last, "fix"), json_pack("{so}", kind, text));
 }
 
-void add_advice(json_t *findings, const char *advice)
+void add_advice(json_t *findings, const char *format, ...)
 {
-    add_step(findings, "advice", json_string(advice));
+    va_list arguments;
+    va_start(arguments, format);
+    add_step(findings, "advice", json_vsprintf(format, arguments));
+    va_end(arguments);
 }
 
 void add_change(json_t *findings, const char *format, ...)

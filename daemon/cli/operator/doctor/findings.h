@@ -15,7 +15,7 @@ void add_finding(json_t *findings, enum severity severity, const char *check, co
                  const char *format, ...) G_GNUC_PRINTF(5, 6);
 
 /* Adds to the last finding: a sentence, then the exact line to run or to write. */
-void add_advice(json_t *findings, const char *advice);
+void add_advice(json_t *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void add_change(json_t *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 size_t count_findings(const json_t *findings, enum severity severity);
