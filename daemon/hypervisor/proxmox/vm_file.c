@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #define DEFAULT_MEMORY_BYTES (512 * MIB)
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct findings {
     struct vm_file file;
@@ -70,7 +71,7 @@ unsigned vm_file_parse(const char *text, size_t length, struct vm_file *ret_file
 {
     struct findings found = {.file.memory_bytes = DEFAULT_MEMORY_BYTES};
     g_autofree char *copy = g_strndup(text, length);
-    char *rest = copy;
+    char *rest = g_str_has_prefix(copy, BYTE_ORDER_MARK) ? copy + strlen(BYTE_ORDER_MARK) : copy;
     for (unsigned number = 1; rest; number++) {
         char *line = g_strchug(strsep(&rest, "\n"));
         if (*line == '[')
