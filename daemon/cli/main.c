@@ -6,16 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak command_status
-#pragma weak command_top
-#pragma weak command_explain
-#pragma weak command_pause
-#pragma weak command_resume
-#pragma weak command_release
-#pragma weak command_doctor
-#pragma weak command_replay
-#pragma weak command_fit
-
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);

@@ -59,10 +59,8 @@ void narrate_flush(struct vm_narration *narration, const struct service *service
 
     g_autoptr(GString) numbers = g_string_new(NULL);
     if (report->need_bytes != UNKNOWN)
-        g_string_printf(
-            numbers, "need %s, headroom %s, ", size_text(report->need_bytes).text,
-            size_text(max_bytes(report->estimate.headroom_bytes, vm->policy.min_headroom_bytes))
-                .text);
+        g_string_printf(numbers, "need %s, headroom %s, ", size_text(report->need_bytes).text,
+                        size_text(max_bytes(run->target_bytes - report->need_bytes, 0)).text);
     struct message_fields fields = {.vm = vm->label,
                                     .reason = reason_name(run->reason),
                                     .old_bytes = run->from_bytes,

@@ -109,7 +109,7 @@ static void record(struct daemon *daemon)
         int64_t need_bytes = guest_report(vm->guest).need_bytes;
         if (need_bytes != UNKNOWN)
             recorder_add(daemon->outlets.recorder, vm->vm->name, unix_time_s, need_bytes,
-                         vm->facts.maximum_bytes);
+                         max_bytes(vm->facts.configured_bytes, vm->policy.ceiling_bytes));
     }
     g_autoptr(GError) error = NULL;
     recorder_flush(daemon->outlets.recorder, &error);

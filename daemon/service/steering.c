@@ -147,10 +147,21 @@ void steering_listen(struct hypervisor_listener *listener)
     listener->resized = on_resized;
 }
 
+/* A socket's peer may only be passing it on, and its CPU time then says nothing of the guest. */
+static bool is_relay(pid_t pid)
+{
+    static const char *const relays[] = {"socat",   "nc",       "ncat",      "ssh", "sshd",
+                                         "systemd", "libvirtd", "virtqemud", NULL};
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
+    g_autofree char *name = NULL;
+    return g_file_get_contents(path, &name, NULL, NULL) &&
+           g_strv_contains(relays, g_strchomp(name));
+}
+
 void steering_start(struct steered_vm *vm)
 {
     vm->timer = evtimer_new(vm->daemon->service.loop, on_timer, vm);
-    vm->alarm = cpu_alarm_new(vm->daemon->alarms, vm->pid, on_alarm, vm);
+    vm->alarm = is_relay(vm->pid) ? NULL : cpu_alarm_new(vm->daemon->alarms, vm->pid, on_alarm, vm);
 }
 
 void steering_stop(struct steered_vm *vm)

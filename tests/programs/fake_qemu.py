@@ -55,6 +55,7 @@ class Machine:
     disk_read_bytes: int = 0
     statistics: dict = fresh(dict)  # replace the true ones, such as {"stat-swap-in": 4096}
 
+    clock_offset_s: float = 0  # of the stamps on its statistics
     reply_delay_s: float = 0
     split_replies: bool = False  # a few bytes at a time
     raw_replies: dict = fresh(dict)  # command -> Latin-1 text that is sent instead; "" for none
@@ -122,7 +123,7 @@ class Server:
     def take_sample(self):
         if self.driver_runs():
             self.last_sample = {"stats": self.true_statistics() | self.machine.statistics,
-                                "last-update": int(time.time())}
+                                "last-update": int(time.time() + self.machine.clock_offset_s)}
             self.next_poll_s = time.monotonic() + self.machine.polling_interval_s
 
     def allocate(self, elapsed_s):
