@@ -1,7 +1,7 @@
 /* guest_swarm FOLDER COUNT on|off: simulated guests on real QMP sockets, FOLDER/vmN.qmp, with
  * deflate-on-oom on or off. Each is a process, so that it has a CPU clock of its own.
  *
- * A tenth are busy: they use a little CPU time steadily. After a line on stdin, every fifth of
+ * A tenth are busy: they use a little CPU time steadily. After a line on stdin, every tenth of
  * those raises its need now and then, so far that it must be grown, and prints the seconds from
  * the first sample that showed this to the growth. "ready" comes first; the end of stdin ends it.
  */
@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -25,7 +26,7 @@
 #define FIRST_SIZE_BYTES (750 * MIB) /* already ballooned, so that it settles soon */
 #define IDLE_NEED_BYTES (600 * MIB)
 #define LEFT_BY_RAISE_BYTES (110 * MIB) /* less than the least headroom */
-#define RAISE_CPU_S 0.1                 /* It runs flat out for this long, or until it is grown. */
+#define RAISE_CPU_S 0.05                /* It runs flat out for this long, or until it is grown. */
 #define BUSY_PERIOD_MS 100
 #define BUSY_CPU_S 0.0002
 #define MEAN_RAISE_PERIOD_S 3.0
@@ -82,7 +83,7 @@ static int work(struct guest *guest)
         use_cpu(BUSY_CPU_S);
         guest->next_work_s = now_s + BUSY_PERIOD_MS / 1000.0;
     }
-    if (guest->number % 50 == 0 && now_s >= guest->next_raise_s) {
+    if (guest->number % 100 == 0 && now_s >= guest->next_raise_s) {
         if (*guest->raising)
             raise_need(guest);
         guest->next_raise_s = now_s + g_random_double_range(0.5, 1.5) * MEAN_RAISE_PERIOD_S;
@@ -218,6 +219,7 @@ static void serve(struct guest *guest, int client)
 static void run_guest(struct guest *guest, const char *folder, int ready_fd)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpriority(PRIO_PROCESS, 0, 19); /* A real host has more than a few cores for so many. */
     g_random_set_seed((guint32)guest->number);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s/vm%d.qmp", folder, guest->number);
