@@ -123,6 +123,10 @@ void narrate_vm(struct vm_narration *narration, const struct service *service,
         narrate_flush(narration, service, vm);
 
     struct guest_report report = guest_report(vm->guest);
+    bool distressed = report.state == STATE_DISTRESSED;
+    vm->distress_count += distressed && !narration->distressed;
+    narration->distressed = distressed;
+
     bool unchanged = narration->introduced && report.state == narration->state &&
                      vm->facts.obstacle == narration->obstacle;
     bool too_early_to_say = report.state == STATE_WARMING_UP && report.need_bytes == UNKNOWN;
@@ -133,12 +137,10 @@ void narrate_vm(struct vm_narration *narration, const struct service *service,
     narration->obstacle = vm->facts.obstacle;
 
     struct message_fields fields = {.vm = vm->label, .reason = state_name(report.state)};
-    if (report.state == STATE_DISTRESSED) {
-        vm->distress_count++;
+    if (distressed)
         fields.reason = distress_name(report.distress);
-    } else if (report.state == STATE_OBSTRUCTED) {
+    else if (report.state == STATE_OBSTRUCTED)
         fields.reason = obstacle_name(vm->facts.obstacle);
-    }
     g_autofree char *sentence = describe_state(vm, &report, now_s);
     journal_log(message_for(report.state), &fields, "%s", sentence);
 }

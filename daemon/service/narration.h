@@ -11,6 +11,7 @@ struct vm_narration {
     double run_ends_s;
     struct guest_report run_report;
 
+    bool distressed; /* when last looked at */
     bool introduced;
     enum guest_state state; /* as last logged */
     enum obstacle obstacle;
