@@ -117,7 +117,7 @@ Each is shown with its default.
 
 *record_dir* = off
 	A folder in which to record each VM's samples for *aerostat replay*, such as
-	_/var/lib/aerostat/recordings_. See SANDBOX in *aerostatd*(8).
+	_/var/lib/aerostat/record_. See SANDBOX in *aerostatd*(8).
 
 *record_limit* = 1G
 	The disk space that all recordings together may take. At least 1M.

@@ -18,7 +18,7 @@ def configure(system):
         proxmox = on
         interval = 250ms
         metrics_listen = 127.0.0.1:9853
-        record_dir = /var/lib/aerostat/recordings
+        record_dir = /var/lib/aerostat/record
         control_group = users
         [defaults]
         reclaim = always
@@ -77,7 +77,7 @@ def test_the_burst_guard_has_its_clock_and_timer(system, guest):
 
 def test_metrics_recordings_and_the_control_group(system):
     assert '"web"' in system.run("curl --fail --silent http://127.0.0.1:9853/metrics")
-    wait_for(lambda: system.run("find /var/lib/aerostat/recordings -type f"), "a recording", 90, 1)
+    wait_for(lambda: system.run("find /var/lib/aerostat/record -type f"), "a recording", 90, 1)
     as_member = "setpriv --reuid=nobody --regid=users --clear-groups"
     assert "web" in system.run(f"{as_member} aerostat status")
     assert not system.succeeds(f"{as_member} aerostat pause")
