@@ -1,87 +1,147 @@
-/* What a QMP server sends in answer to a survey, over a real socket. */
+/* Whatever a QMP server sends, the listener is told only what hypervisor.h promises.
+ *
+ * The input goes down a real socket, a line a turn of the loop. A reply needs no id. An input of
+ * odd length plays a socket that is shared, as on Proxmox. */
 #include "fuzzer.h"
-#include "hypervisor/qmp/machine.h"
+#include "hypervisor/qmp/monitor.h"
 
+#include <glib.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#define LONGEST_INPUT_BYTES 65536
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static struct {
+    bool present;
+    bool sampling;
+    bool resizing;
+} told;
 
-struct session {
-    struct qmp_channel *channel;
-    struct machine machine;
-    bool greeted;
-    bool hung_up;
-};
-
-static void on_greeted(void *context)
+static void check_facts(struct vm *vm)
 {
-    struct session *session = context;
-    session->greeted = true;
-    machine_ask_inventory(&session->machine, session->channel);
+    const struct vm_facts *facts = &vm->facts;
+    g_assert_true(told.present && vm->name);
+    g_assert_true(facts->maximum_bytes > 0 && facts->maximum_bytes <= LARGEST_SIZE_BYTES);
+    g_assert_true(facts->configured_bytes > 0 && facts->configured_bytes <= facts->maximum_bytes);
+    g_assert_true(facts->virtio_mem_bytes >= 0 && facts->virtio_mem_bytes <= LARGEST_SIZE_BYTES);
 }
 
-static void on_event(void *context G_GNUC_UNUSED, const char *name,
-                     const json_t *data G_GNUC_UNUSED)
+static void ask_for_sample(struct vm *vm)
 {
-    g_assert_true(g_utf8_validate(name, -1, NULL));
+    told.sampling = true;
+    vm->operations->sample(vm, true);
 }
 
-static void on_input_handled(void *context)
+static void on_appeared(void *context G_GNUC_UNUSED, struct vm *vm)
 {
-    struct session *session = context;
-    if (session->greeted && qmp_channel_unanswered(session->channel) == 0)
-        machine_ask_details(&session->machine, session->channel);
-    struct vm_facts facts = machine_facts(&session->machine);
-    g_assert_true(facts.maximum_bytes >= 0 && facts.maximum_bytes <= LARGEST_SIZE_BYTES);
-    g_assert_true(facts.virtio_mem_bytes >= 0 && facts.virtio_mem_bytes <= LARGEST_SIZE_BYTES);
+    g_assert_false(told.present);
+    told.present = true;
+    check_facts(vm);
+    ask_for_sample(vm);
 }
 
-static void on_hung_up(void *context)
+static void on_happened(struct vm *vm, enum vm_event event G_GNUC_UNUSED)
 {
-    ((struct session *)context)->hung_up = true;
+    check_facts(vm);
+    told.resizing = true;
+    vm->operations->resize(vm, vm->facts.maximum_bytes);
 }
 
-/* Returns the server's end. */
-static int connect_session(struct event_base *loop, struct session *session)
+static void on_sampled(struct vm *vm, const struct sample *sample)
 {
-    static const struct qmp_channel_owner owner = {on_greeted, on_event, on_input_handled,
-                                                   on_hung_up};
-    g_autofree char *folder = g_dir_make_tmp("fuzz-qmp-XXXXXX", NULL);
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/qmp", folder);
-    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    g_assert_true(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
-    g_assert_true(listen(listener, 1) == 0);
-    session->channel = qmp_channel_open(loop, address.sun_path, &owner, session);
-    g_assert_nonnull(session->channel);
-    int server = accept(listener, NULL, NULL);
-    close(listener);
+    g_assert_true(told.present && told.sampling);
+    g_assert_true(sample->freshness == SAMPLE_FAILED ||
+                  (sample->actual_before_bytes >= 0 && sample->actual_after_bytes >= 0));
+    g_assert_true(sample->available_bytes >= UNKNOWN && sample->disk_read_bytes >= UNKNOWN);
+    ask_for_sample(vm);
+}
+
+static void on_resized(struct vm *vm G_GNUC_UNUSED, const char *error G_GNUC_UNUSED)
+{
+    g_assert_true(told.present && told.resizing);
+    told.resizing = false;
+}
+
+static void on_vanished(struct vm *vm G_GNUC_UNUSED)
+{
+    g_assert_true(told.present);
+    memset(&told, 0, sizeof told);
+}
+
+static void on_troubled(void *context G_GNUC_UNUSED, const char *subject,
+                        const char *problem G_GNUC_UNUSED)
+{
+    g_assert_cmpstr(subject, ==, address.sun_path);
+}
+
+static void remove_socket(void)
+{
+    g_autofree char *folder = g_path_get_dirname(address.sun_path);
     unlink(address.sun_path);
     rmdir(folder);
+}
+
+static int listen_in_new_folder(void)
+{
+    g_autofree char *folder = g_dir_make_tmp("aerostat-XXXXXX", NULL);
+    g_snprintf(address.sun_path, sizeof address.sun_path, "%s/vm.qmp", folder);
+    int server = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    g_assert_true(server >= 0 && bind(server, (struct sockaddr *)&address, sizeof address) == 0);
+    g_assert_true(listen(server, 1) == 0 && atexit(remove_socket) == 0);
     return server;
+}
+
+/* Returns the newest connection, or -1, and closes the others. */
+static int newest_client(int server, int client)
+{
+    for (int next; (next = accept4(server, NULL, NULL, SOCK_NONBLOCK)) >= 0; client = next)
+        if (client >= 0)
+            close(client);
+    return client;
+}
+
+static void exchange(int client, const uint8_t *line, size_t length)
+{
+    char commands[16384];
+    if (client < 0)
+        return;
+    recv(client, commands, sizeof commands, 0);
+    send(client, line, length, MSG_NOSIGNAL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct event_base *loop = event_base_new();
-    struct session session = {0};
-    int server = connect_session(loop, &session);
-    size = MIN(size, LONGEST_INPUT_BYTES);
-    /* Each piece ends just before a newline, so every message is split. */
-    for (size_t start = 0, end = 1; end <= size; end++) {
-        if (end < size && data[end] != '\n')
-            continue;
-        g_assert_true(send(server, data + start, end - start, 0) > 0);
-        event_base_loop(loop, EVLOOP_ONCE);
-        start = end;
+    static const struct hypervisor_listener listener = {NULL,        on_appeared, check_facts,
+                                                        on_happened, on_sampled,  on_resized,
+                                                        on_vanished, on_troubled};
+    static struct event_base *loop;
+    static int server;
+    if (!loop) {
+        loop = event_base_new();
+        server = listen_in_new_folder();
     }
-    close(server);
-    while (!session.hung_up)
-        event_base_loop(loop, EVLOOP_ONCE);
-    qmp_channel_close(session.channel);
-    machine_clear(&session.machine);
-    event_base_free(loop);
+    struct monitor_options options = {.path = address.sun_path,
+                                      .backend = "qmp",
+                                      .key = "qmp:vm",
+                                      .shared = size % 2,
+                                      .polling_interval_s = 3600};
+    struct monitor *monitor = monitor_new(loop, &listener, &options);
+    int client = -1;
+    for (const uint8_t *end = data + size; data < end;) {
+        const uint8_t *newline = memchr(data, '\n', (size_t)(end - data));
+        const uint8_t *next = newline ? newline + 1 : end;
+        monitor_poll(monitor);
+        event_base_loop(loop, EVLOOP_NONBLOCK);
+        client = newest_client(server, client);
+        exchange(client, data, (size_t)(next - data));
+        data = next;
+    }
+    event_base_loop(loop, EVLOOP_NONBLOCK);
+    monitor_retire(monitor);
+    monitor_free(monitor);
+    client = newest_client(server, client);
+    if (client >= 0)
+        close(client);
     return 0;
 }

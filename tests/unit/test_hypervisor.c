@@ -1,4 +1,3 @@
-#include "hypervisor/proxmox/vm_file.h"
 #include "hypervisor/qmp/figures.h"
 #include "suite.h"
 
@@ -64,32 +63,31 @@ START_TEST(missing_figures_are_unknown_and_absurd_ones_saturate)
     json_decref(figures);
 }
 
-static struct vm_file parsed(const char *text)
+START_TEST(a_guest_that_cannot_answer_is_not_waited_for)
 {
-    struct vm_file file;
-    ck_assert_uint_eq(vm_file_parse(text, strlen(text), &file), 0);
-    return file;
+    struct freshness_judge judge = {0};
+    struct moment now = {0, WALL_S};
+    struct statistics old = stamped(WALL_S, 1);
+    judge_begin(&judge, IDLE_POLLING_INTERVAL_S, now);
+    judge_baseline(&judge, &old);
+    struct verdict verdict = judge_reading(&judge, &old, false, now);
+    ck_assert(verdict.reached && verdict.freshness == SAMPLE_STALE);
 }
 
-START_TEST(proxmox_files_read_alike_however_they_were_saved)
+START_TEST(the_baseline_is_skipped_only_while_nothing_else_can_bring_an_answer)
 {
-    static const char *const texts[] = {
-        "memory: 2048\nballoon: 700\nshares: 0\n\n[snapshot]\nmemory: 1\nlock: backup\n",
-        "\xEF\xBB\xBFmemory: current=2048\r\nballoon: 700\r\nshares: 0",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        struct vm_file file = parsed(texts[i]);
-        ck_assert_int_eq(file.memory_bytes, 2048 * MIB);
-        ck_assert_int_eq(file.minimum_bytes, 700 * MIB);
-        ck_assert_int_eq(file.obstacle, OBSTACLE_NONE);
-    }
-}
+    struct freshness_judge answered = {0};
+    struct moment now = {0, WALL_S};
+    struct statistics before = stamped(WALL_S - 9, 1), after = stamped(WALL_S, 1);
+    judge_begin(&answered, IDLE_POLLING_INTERVAL_S, now);
+    judge_baseline(&answered, &before);
+    ck_assert_int_eq(judge_reading(&answered, &after, true, now).freshness, SAMPLE_FRESH);
 
-START_TEST(fixed_memory_is_the_last_of_proxmox_obstacles)
-{
-    ck_assert_int_eq(parsed("memory: 2048\n").obstacle, OBSTACLE_FIXED_MEMORY);
-    ck_assert_int_eq(parsed("lock: backup\n").obstacle, OBSTACLE_CONFIG_LOCK);
-    ck_assert_int_eq(parsed("balloon: 300\n").obstacle, OBSTACLE_PVESTATD);
+    struct freshness_judge idle = answered, polled = answered, reset = answered;
+    judge_forget(&reset);
+    ck_assert(!judge_begin(&idle, IDLE_POLLING_INTERVAL_S, now));
+    ck_assert(judge_begin(&polled, 2, now));
+    ck_assert(judge_begin(&reset, IDLE_POLLING_INTERVAL_S, now));
 }
 
 void add_tests(TCase *tests)
@@ -98,6 +96,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_sample_restamped_by_migration_is_unproven);
     tcase_add_test(tests, a_silent_guest_is_stale);
     tcase_add_test(tests, missing_figures_are_unknown_and_absurd_ones_saturate);
-    tcase_add_test(tests, proxmox_files_read_alike_however_they_were_saved);
-    tcase_add_test(tests, fixed_memory_is_the_last_of_proxmox_obstacles);
+    tcase_add_test(tests, a_guest_that_cannot_answer_is_not_waited_for);
+    tcase_add_test(tests, the_baseline_is_skipped_only_while_nothing_else_can_bring_an_answer);
 }

@@ -65,15 +65,9 @@ static void read_file(const char *path, struct finding *finding)
     }
     g_autofree char *text = g_malloc(LARGEST_VM_FILE_BYTES + 1);
     size_t length = fread(text, 1, LARGEST_VM_FILE_BYTES + 1, in);
-    bool failed = ferror(in) || length == 0;
+    finding->problem = ferror(in) ? g_strconcat("cannot read it: ", g_strerror(errno), NULL)
+                                  : vm_file_parse(text, length, &finding->file);
     fclose(in);
-    if (failed || length > LARGEST_VM_FILE_BYTES) {
-        finding->problem = g_strdup(failed ? "it is empty or unreadable" : "it is larger than 1M");
-        return;
-    }
-    unsigned bad_line = vm_file_parse(text, length, &finding->file);
-    if (bad_line)
-        finding->problem = g_strdup_printf("line %u: expected a size in MiB", bad_line);
 }
 
 static void run_scan(struct job *job)

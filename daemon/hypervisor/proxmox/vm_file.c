@@ -2,7 +2,6 @@
 
 #include <glib.h>
 
-#define DEFAULT_MEMORY_BYTES (512 * MIB)
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct findings {
@@ -67,22 +66,50 @@ static enum obstacle obstacle_of(const struct findings *found)
     return has_minimum ? OBSTACLE_NONE : OBSTACLE_FIXED_MEMORY;
 }
 
-unsigned vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
+/* Proxmox skips a key that it cannot read. Were we to guess, we might fight its pvestatd. */
+static bool is_misspelt(const char *line)
 {
-    struct findings found = {.file.memory_bytes = DEFAULT_MEMORY_BYTES};
+    static const char *const keys[] = {"memory", "balloon", "shares", "lock", NULL};
+    size_t length = strcspn(line, ":= \t");
+    g_autofree char *key = g_ascii_strdown(line, (gssize)length);
+    return g_strv_contains(keys, key) && (!g_str_has_prefix(line, key) || line[length] != ':');
+}
+
+/* Returns what is wrong with the line, or NULL. */
+static const char *take_line(struct findings *found, char *line, unsigned number)
+{
+    if (is_misspelt(line))
+        return "expected `key: value`, with the key in lower case";
+    const char *key = strsep(&line, ":");
+    if (!line || take_entry(found, key, g_strstrip(line), number))
+        return NULL;
+    return "expected a size in MiB, such as 2048";
+}
+
+char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
+{
+    if (length > LARGEST_VM_FILE_BYTES)
+        return g_strdup("it is larger than 1M");
+    if (length == 0)
+        return g_strdup("it is empty");
+    if (memchr(text, '\0', length))
+        return g_strdup("it is not plain text; save it as UTF-8");
+
+    struct findings found = {0};
     g_autofree char *copy = g_strndup(text, length);
-    char *rest = g_str_has_prefix(copy, BYTE_ORDER_MARK) ? copy + strlen(BYTE_ORDER_MARK) : copy;
+    char *rest = copy + (g_str_has_prefix(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (unsigned number = 1; rest; number++) {
-        char *line = g_strchug(strsep(&rest, "\n"));
+        char *line = g_strstrip(strsep(&rest, "\n"));
         if (*line == '[')
             break; /* Snapshots and pending changes follow. */
-        char *key = strsep(&line, ":");
-        if (line && *key != '#' && !take_entry(&found, g_strchomp(key), g_strstrip(line), number)) {
+        const char *problem = strchr(line, '\r') ? "a bare carriage return; end lines with LF"
+                                                 : take_line(&found, line, number);
+        if (problem) {
             g_free(found.file.name);
-            return number;
+            return g_strdup_printf("line %u: %s", number, problem);
         }
     }
     found.file.obstacle = obstacle_of(&found);
     *ret_file = found.file;
-    return 0;
+    return NULL;
 }

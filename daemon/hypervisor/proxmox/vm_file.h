@@ -9,12 +9,12 @@
 #define LARGEST_VM_FILE_BYTES MIB
 
 struct vm_file {
-    char *name; /* NULL if it has none; the caller frees it */
-    int64_t memory_bytes;
+    char *name;            /* NULL if it has none; the caller frees it */
+    int64_t memory_bytes;  /* `memory:`; 0 if it has none */
     int64_t minimum_bytes; /* `balloon:`; 0 if it has none */
     unsigned minimum_line;
     enum obstacle obstacle;
 };
 
-/* Returns 0, or the number of a line whose size makes no sense. */
-unsigned vm_file_parse(const char *text, size_t length, struct vm_file *ret_file);
+/* Returns NULL, or what is wrong with the text; the caller frees that. */
+char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file);
