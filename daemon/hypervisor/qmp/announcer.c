@@ -35,12 +35,20 @@ static bool update_name(struct monitor *monitor)
     return vm_set_name(&monitor->vm, stem);
 }
 
+/* A VM that is pvestatd's stays so through a pause or a migration, and must not be grown then. */
+static bool outranks(enum obstacle given, enum obstacle found)
+{
+    bool lasts =
+        given == OBSTACLE_PVESTATD || given == OBSTACLE_PASSTHROUGH || given == OBSTACLE_HUGEPAGES;
+    return found == OBSTACLE_NONE || (lasts && found != OBSTACLE_NO_BALLOON);
+}
+
 static struct vm_facts combined_facts(const struct monitor *monitor)
 {
     struct vm_facts facts = machine_facts(&monitor->machine);
     if (monitor->given_configured_bytes > 0)
         facts.configured_bytes = min_bytes(monitor->given_configured_bytes, facts.maximum_bytes);
-    if (facts.obstacle == OBSTACLE_NONE)
+    if (outranks(monitor->given_obstacle, facts.obstacle))
         facts.obstacle = monitor->given_obstacle;
     facts.min_sample_gap_s = monitor->shared ? SHARED_SAMPLE_GAP_S : 0;
     return facts;

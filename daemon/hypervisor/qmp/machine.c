@@ -333,18 +333,19 @@ bool machine_needs_survey(const struct machine *machine)
     return machine->plugged_bytes != machine->accounted_bytes;
 }
 
+/* Those that last come first: a pause must not hide them. */
 static enum obstacle obstacle_of(const struct machine *machine)
 {
     if (!machine->balloon_path)
         return OBSTACLE_NO_BALLOON;
+    if (machine->passthrough)
+        return OBSTACLE_PASSTHROUGH;
+    if (machine->hugepages)
+        return OBSTACLE_HUGEPAGES;
     if (machine->migration_active || machine->run_state == RUN_STATE_ARRIVING ||
         machine->run_state == RUN_STATE_LEAVING)
         return OBSTACLE_MIGRATING;
-    if (machine->run_state == RUN_STATE_STOPPED)
-        return OBSTACLE_PAUSED;
-    if (machine->passthrough)
-        return OBSTACLE_PASSTHROUGH;
-    return machine->hugepages ? OBSTACLE_HUGEPAGES : OBSTACLE_NONE;
+    return machine->run_state == RUN_STATE_STOPPED ? OBSTACLE_PAUSED : OBSTACLE_NONE;
 }
 
 struct vm_facts machine_facts(const struct machine *machine)

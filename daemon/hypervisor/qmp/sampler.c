@@ -2,8 +2,8 @@
 
 #include "hypervisor/qmp/figures.h"
 
-/* An outgoing migration and another client's polling interval send no event. Samples ask about
- * them, but not each of the many that watch a busy guest. */
+/* An outgoing migration sends no event. Samples ask about it, but not each of the many that watch a
+ * busy guest. */
 #define ROUTINE_CHECK_GAP_S 0.5
 
 static void read_size_before(void *context, struct qmp_reply reply)
@@ -119,10 +119,10 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
     sampler->state_checked = false;
 
     qmp_channel_ask(channel, "query-balloon", NULL, read_size_before, sampler);
-    if (routine_check) {
+    if (routine_check)
         sampler->routine_check_s = now.steady_s;
-        machine_ask_polling_interval(machine, channel);
-    }
+    /* Every time: the refresh overwrites whatever another client has set since the last. */
+    machine_ask_polling_interval(machine, channel);
     if (judge_begin(&sampler->judge, wanted_interval_s(sampler), now))
         machine_ask_statistics(machine, channel, read_baseline, sampler);
     machine_set_polling_interval(machine, channel, 0, NULL, NULL);
