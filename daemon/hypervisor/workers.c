@@ -103,6 +103,11 @@ void workers_submit(struct workers *workers, struct job *job)
     g_thread_pool_push(workers_ref(workers)->threads, job, NULL);
 }
 
+void workers_hurry(struct workers *workers, struct job *job)
+{
+    g_thread_pool_move_to_front(workers->threads, job);
+}
+
 void workers_close(struct workers *workers)
 {
     gint64 deadline_us = g_get_monotonic_time() + CLOSING_PATIENCE_US;

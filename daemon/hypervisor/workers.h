@@ -20,6 +20,9 @@ void workers_close(struct workers *workers);
 
 void workers_submit(struct workers *workers, struct job *job);
 
+/* Puts a job that was just submitted ahead of those that wait for a thread. */
+void workers_hurry(struct workers *workers, struct job *job);
+
 /* From any thread that holds a reference: finishes a job that has nothing to run. */
 void workers_post(struct workers *workers, struct job *job);
 

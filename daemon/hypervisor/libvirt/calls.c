@@ -64,8 +64,9 @@ static int64_t configured_bytes(virDomainPtr domain, const struct definition *li
 
 bool describe_domain(virDomainPtr domain, const char *uri, struct description *ret_description)
 {
-    struct description description = {0};
-    if (!read_definition(domain, 0, &description.live))
+    struct description description = {.id = virDomainGetID(domain)};
+    bool has_stopped = description.id == (unsigned)-1;
+    if (has_stopped || !read_definition(domain, 0, &description.live))
         return false;
     description.configured_bytes = configured_bytes(domain, &description.live);
     if (description.configured_bytes == UNKNOWN) {
@@ -151,12 +152,17 @@ static int64_t read_statistics(virDomainPtr domain, struct statistics *ret_stati
     return actual_bytes;
 }
 
-/* Refused during an outgoing migration, which then leaves the statistics stale. */
-static void refresh(virDomainPtr domain, int64_t polling_interval_s)
+/* Refused during an outgoing migration, which then leaves the statistics stale. Another client may
+ * set the period at any time, with no event, so it is read each time before it is overwritten. */
+static void refresh(virDomainPtr domain)
 {
+    struct definition live;
+    if (!read_definition(domain, 0, &live))
+        return;
+    definition_clear(&live);
+    int64_t period_s = live.polling_interval_s ? live.polling_interval_s : IDLE_POLLING_INTERVAL_S;
     if (virDomainSetMemoryStatsPeriod(domain, 0, VIR_DOMAIN_AFFECT_LIVE) == 0)
-        virDomainSetMemoryStatsPeriod(domain, (int)min_bytes(polling_interval_s, G_MAXINT),
-                                      VIR_DOMAIN_AFFECT_LIVE);
+        virDomainSetMemoryStatsPeriod(domain, (int)MIN(period_s, G_MAXINT), VIR_DOMAIN_AFFECT_LIVE);
 }
 
 static void read_disks(virDomainPtr domain, struct sample *sample)
@@ -173,12 +179,12 @@ struct sample sample_domain(virDomainPtr domain, const struct sample_request *re
     struct freshness_judge *judge = request->judge;
     struct sample sample = blank_sample(SAMPLE_FAILED, 0);
     struct statistics statistics;
-    judge_begin(judge, request->polling_interval_s, moment_now());
+    judge_begin(judge, 0, moment_now()); /* The size comes with a baseline, needed or not. */
     int64_t actual_bytes = sample.actual_before_bytes = read_statistics(domain, &statistics);
     if (actual_bytes != UNKNOWN) {
         judge_baseline(judge, &statistics);
         if (request->can_answer)
-            refresh(domain, request->polling_interval_s);
+            refresh(domain);
         judge_refreshed(judge, moment_now());
         if (request->with_disk_counters)
             read_disks(domain, &sample);

@@ -9,6 +9,7 @@
 
 struct description {
     char *name;
+    unsigned id;
     pid_t pid; /* 0 if unknown */
     int64_t configured_bytes;
     struct definition live;
@@ -16,7 +17,6 @@ struct description {
 
 struct sample_request {
     struct freshness_judge *judge;
-    int64_t polling_interval_s;
     bool can_answer;
     bool with_disk_counters;
 };

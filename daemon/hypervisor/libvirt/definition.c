@@ -20,6 +20,7 @@ static const struct {
 } obstacles[] = {
     {OBSTACLE_NO_BALLOON, "not(" BALLOON "[starts-with(@model, 'virtio')])"},
     {OBSTACLE_PASSTHROUGH, "/domain/devices/hostdev[@type = 'pci' or @type = 'mdev'] | "
+                           "/domain/devices/disk[@type = 'nvme' or @type = 'vhostvdpa'] | "
                            "/domain/devices/interface[@type = 'hostdev' or @type = 'vdpa']"},
     {OBSTACLE_HUGEPAGES, "/domain/memoryBacking/hugepages"},
     {OBSTACLE_LOCKED_MEMORY, "/domain/memoryBacking/locked | /domain/launchSecurity"},

@@ -6,7 +6,7 @@
 
 #include <libvirt/virterror.h>
 
-/* Another client's polling interval and an outgoing migration send no event. */
+/* Some changes to a definition, and an outgoing migration, send no event. */
 #define REDESCRIBE_GAP_S 10.0
 #define ACTIVITY_GAP_S 0.5
 
@@ -82,6 +82,13 @@ static void free_job(struct domain_job *base)
     g_free(base);
 }
 
+static void outdate_sample(struct domain *domain)
+{
+    judge_forget(&domain->judge);
+    if (domain->look)
+        domain->look->outdated = true;
+}
+
 static void run_look(struct job *job)
 {
     struct look *look = (struct look *)job;
@@ -91,8 +98,6 @@ static void run_look(struct job *job)
         return;
     if (look->describes)
         look->described = describe_domain(domain, pool_uri(pool), &look->description);
-    if (look->described && look->description.live.polling_interval_s > 0)
-        look->request.polling_interval_s = look->description.live.polling_interval_s;
     if (look->checks_activity)
         look->activity = domain_activity(domain);
     look->request.can_answer = look->activity == OBSTACLE_NONE;
@@ -141,6 +146,25 @@ static void deliver_sample(struct domain *domain, struct sample sample)
     domain->context->listener.sampled(&domain->vm, &sample);
 }
 
+/* A new libvirtd may give out an id again, and a remote domain has no pid. */
+static bool is_another_qemu(const struct description *old, const struct description *new)
+{
+    return old->id != new->id || (old->pid && new->pid && old->pid != new->pid);
+}
+
+/* It was stopped and started while no events came. Nothing meant for the old QEMU may reach this.
+ */
+static void start_over(struct domain *domain)
+{
+    domain_retire(domain);
+    domain->appeared = domain->linux_statistics = false;
+    domain->wants_sample = domain->owes_resized = false;
+    domain->unsent_bytes = 0;
+    event_del(domain->sample_timer);
+    event_del(domain->resize_timer);
+    outdate_sample(domain);
+}
+
 static void finish_look(struct job *job)
 {
     struct look *look = (struct look *)job;
@@ -150,6 +174,8 @@ static void finish_look(struct job *job)
     domain->tried = true;
     domain->activity = look->activity;
     if (look->described) {
+        if (domain->appeared && is_another_qemu(&domain->description, &look->description))
+            start_over(domain);
         struct description old = domain->description;
         domain->description = look->description;
         look->description = old;
@@ -180,7 +206,6 @@ static void free_look(struct job *job)
 static void start_look(struct domain *domain)
 {
     double now_s = clock_now_s();
-    int64_t found_interval_s = domain->description.live.polling_interval_s;
     struct look *look = domain->look = g_new0(struct look, 1);
     look->describes = domain->wants_description || now_s >= domain->described_s + REDESCRIBE_GAP_S;
     look->checks_activity = look->describes || now_s >= domain->activity_s + ACTIVITY_GAP_S;
@@ -188,10 +213,8 @@ static void start_look(struct domain *domain)
     look->activity = domain->activity;
     look->judge = domain->judge;
     look->sample = blank_sample(SAMPLE_FAILED, 0);
-    look->request = (struct sample_request){
-        .judge = &look->judge,
-        .polling_interval_s = found_interval_s > 0 ? found_interval_s : IDLE_POLLING_INTERVAL_S,
-        .with_disk_counters = domain->with_disk_counters};
+    look->request = (struct sample_request){.judge = &look->judge,
+                                            .with_disk_counters = domain->with_disk_counters};
 
     domain->wants_description = false;
     if (look->describes)
@@ -245,16 +268,10 @@ static void start_due_jobs(struct domain *domain)
         domain->resize->target_bytes = domain->unsent_bytes;
         domain->unsent_bytes = 0;
         submit(domain, &domain->resize->base, (struct job){run_resize, finish_resize, free_resize});
+        workers_hurry(domain->context->workers, &domain->resize->base.job);
     }
     if ((domain->wants_sample || domain->wants_description) && !domain->look)
         start_look(domain);
-}
-
-static void outdate_sample(struct domain *domain)
-{
-    judge_forget(&domain->judge);
-    if (domain->look)
-        domain->look->outdated = true;
 }
 
 static void request_sample(struct vm *vm, bool with_disk_counters)

@@ -96,6 +96,7 @@ static const struct {
 
 struct subscription {
     virConnectPtr connection;
+    struct addressee *to;
     int callbacks[G_N_ELEMENTS(wanted)];
     size_t count;
 };
@@ -117,6 +118,7 @@ struct subscription *subscribe(virConnectPtr connection, struct workers *workers
     *to = (struct addressee){workers_ref(workers), handler, context};
     struct subscription *subscription = g_new0(struct subscription, 1);
     subscription->connection = connection;
+    subscription->to = to;
     while (subscription->count < G_N_ELEMENTS(wanted)) {
         size_t i = subscription->count;
         subscription->callbacks[i] = virConnectDomainEventRegisterAny(
@@ -125,15 +127,14 @@ struct subscription *subscribe(virConnectPtr connection, struct workers *workers
             release_addressee);
         if (subscription->callbacks[i] < 0) {
             release_addressee(to);
-            release_addressee(to);
             unsubscribe(subscription);
             return NULL;
         }
         subscription->count++;
     }
     virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
-    if (virConnectRegisterCloseCallback(connection, on_closed, to, release_addressee) < 0)
-        release_addressee(to);
+    /* Local drivers accept this and never release it, so it borrows the subscription's copy. */
+    virConnectRegisterCloseCallback(connection, on_closed, to, NULL);
     return subscription;
 }
 
@@ -143,5 +144,6 @@ void unsubscribe(struct subscription *subscription)
         virConnectDomainEventDeregisterAny(subscription->connection, subscription->callbacks[i]);
     virConnectUnregisterCloseCallback(subscription->connection, on_closed);
     virConnectClose(subscription->connection);
+    release_addressee(subscription->to);
     g_free(subscription);
 }

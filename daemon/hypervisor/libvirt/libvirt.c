@@ -23,6 +23,7 @@ struct libvirt {
     bool listing;
     unsigned listing_polls; /* how long that has taken */
     bool wants_list;
+    bool lost_while_listing; /* so the subscription that the listing brings may be dead */
 };
 
 /* Subscribes first if need be, so that no domain falls between the list and the events. */
@@ -86,11 +87,14 @@ static void on_notice(void *context, enum notice notice, const char *uuid)
     struct libvirt *libvirt = context;
     struct domain *domain = g_hash_table_lookup(libvirt->domains, uuid);
     if (notice == NOTICE_DISCONNECTED) {
+        libvirt->lost_while_listing = libvirt->listing;
         disconnect(libvirt);
         start_timer(libvirt->timer, RECONNECT_INTERVAL_S);
     } else if (notice == NOTICE_STARTED || notice == NOTICE_STOPPED) {
         if (domain && notice == NOTICE_STOPPED)
             remove_domain(libvirt, domain, uuid);
+        else if (domain) /* A listing found it half started. */
+            domain_recheck(domain);
         start_listing(libvirt);
     } else if (domain && notice == NOTICE_REBOOTED) {
         domain_notify(domain, EVENT_RESET);
@@ -165,8 +169,8 @@ static void finish_listing(struct job *job)
     libvirt->listing = false;
     if (listing->subscription)
         libvirt->subscription = g_steal_pointer(&listing->subscription);
-    if (!listing->uuids) {
-        if (!libvirt->trouble) {
+    if (!listing->uuids || libvirt->lost_while_listing) {
+        if (listing->error && !libvirt->trouble) {
             g_autofree char *problem =
                 g_strconcat("cannot reach libvirt, and will keep trying: ", listing->error, NULL);
             set_trouble(libvirt, problem);
@@ -205,6 +209,7 @@ static void start_listing(struct libvirt *libvirt)
                                 .pool = pool_ref(libvirt->context.pool),
                                 .subscribes = !libvirt->subscription};
     libvirt->listing = true;
+    libvirt->lost_while_listing = false;
     libvirt->listing_polls = 0;
     workers_submit(libvirt->context.workers, &listing->job);
 }
