@@ -18,8 +18,9 @@ START_TEST(a_guest_without_the_net_idles_small_and_survives_bursts)
     struct world *world = world_new((unsigned)_i, ROOMY_MIB, 0);
     struct sim_vm *vm = world_add(world, emulated_linux(1536), RECLAIM_ALWAYS, 256);
     for (int burst = 0; burst < 5; burst++) {
-        world_run(world, 180);
+        world_run(world, 120);
         expect_between(vm->machine.size_mib, 256, 600);
+        world_run(world, world_random(world, 0, 120));
         run_job(world, vm, 900, 300, 5);
     }
     expect_no_harm(world);
