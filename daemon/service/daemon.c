@@ -2,6 +2,7 @@
 #include "service/daemon.h"
 
 #include "host/clock.h"
+#include "service/config_copy.h"
 #include "text/text.h"
 
 #include <errno.h>
@@ -202,6 +203,7 @@ static void adopt_config(struct daemon *daemon, struct config *config)
     bool restart = needs_restart(daemon, config);
     config_free(service->config);
     service->config = config;
+    config_copy_keep(service);
     if (daemon->phase != PHASE_RUNNING)
         return;
     if (restart) {
@@ -324,6 +326,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
         journal_log(MESSAGE_CANNOT_START, NULL, "Cannot start: %s", error->message);
     } else if (attach(&daemon)) {
         if (serves) {
+            config_copy_keep(&daemon.service);
             journal_log(MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
                         daemon.service.policy.dry_run ? " as a dry run: no balloon will move" : "");
             sd_notify(0, "READY=1");

@@ -1,4 +1,5 @@
 /* aerostatd: reads its options and its configuration, then runs the daemon. */
+#include "service/config_copy.h"
 #include "service/daemon.h"
 #include "text/text.h"
 
@@ -83,7 +84,9 @@ static int run(const struct arguments *arguments)
 
     journal_open();
     g_autoptr(GError) error = NULL;
-    struct config *config = config_load(arguments->config_path, overrides, &error);
+    struct config *config = arguments->give_back && !arguments->dry_run ? config_copy_load() : NULL;
+    if (!config)
+        config = config_load(arguments->config_path, overrides, &error);
     if (!config) {
         journal_log(MESSAGE_CANNOT_START, NULL, "%s", error->message);
         return EXIT_FAILURE;

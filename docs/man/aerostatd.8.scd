@@ -118,6 +118,10 @@ _/etc/aerostat/aerostat.conf_, _/etc/aerostat/aerostat.conf.d/\*.conf_
 _/run/aerostat/control_
 	The socket for *aerostat*(1).
 
+_/run/aerostat/running.conf_
+	Under systemd, a copy of the settings in force. *--give-back* reads it, as
+	the configuration may have been edited since the last good reload.
+
 _/var/lib/aerostat/state.json_
 	What was learned about each VM, pauses, and which guests are owed memory. It
 	holds up to 8192 VMs, and drops one that has not been seen for 30 days. A

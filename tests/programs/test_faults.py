@@ -83,6 +83,15 @@ def test_memory_comes_back_after_a_kill_at_any_moment(aerostatd, tmp_path, good)
         assert "set aside" not in daemon.log()
 
 
+def test_memory_comes_back_though_the_configuration_is_broken(aerostatd, tmp_path, good):
+    with managing(aerostatd, tmp_path, environment={"RUNTIME_DIRECTORY": tmp_path}) as daemon:
+        wait_until_shrunk(good)
+        daemon.configure(floor="much")
+        daemon.kill()
+        assert daemon.give_back() == 0
+        wait_for(lambda: good.size_mib() == 2048, "its memory back")
+
+
 @pytest.mark.parametrize("fault", ["full", "unwritable"])
 def test_it_works_without_its_state_directory(aerostatd, tmp_path, good, fault):
     (tmp_path / "file").touch()

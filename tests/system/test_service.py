@@ -136,7 +136,6 @@ def test_a_crash_with_bad_files_ends_in_failure_and_not_in_a_loop(system, guest)
     wait_for(lambda: system.unit("ActiveState") == "failed", "the service to give up", 60, 0.5)
 
 
-@pytest.mark.xfail(raises=TimeoutError, reason="--give-back needs a configuration that loads")
 def test_that_crash_gave_memory_back_too(guest):
     guest.wait_for_size(10, at_least=GUEST_MIB)
 
