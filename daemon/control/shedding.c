@@ -19,6 +19,13 @@ static bool need_followed(const struct shedding *shedding, int64_t need_bytes)
 void shedding_note_shrink(struct shedding *shedding, int64_t from_bytes, int64_t to_bytes,
                           int64_t need_bytes, double now_s)
 {
+    /* Taking back headroom that was given meanwhile squeezes nothing, and so breaks no streak. */
+    if (shedding->step_bytes > 0 && from_bytes <= shedding->streak_size_bytes) {
+        if (to_bytes >= shedding->lowest_bytes)
+            return;
+        from_bytes = min_bytes(from_bytes, shedding->lowest_bytes);
+    }
+    shedding->lowest_bytes = to_bytes;
     if (need_followed(shedding, need_bytes) && now_s >= shedding->trust_until_s) {
         shedding->streak++;
     } else {

@@ -10,7 +10,8 @@
 struct shedding {
     int streak; /* of shrinks that the need followed */
     int64_t streak_size_bytes;
-    int64_t need_bytes; /* at the last shrink, or the last look in a pause */
+    int64_t need_bytes;   /* at the last shrink, or the last look in a pause */
+    int64_t lowest_bytes; /* where the last shrink that counted left it */
     int64_t step_bytes;
     double look_s; /* the next in a pause; else 0 */
     double trust_until_s;
