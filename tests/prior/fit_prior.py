@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-SIGNAL_SOURCES = ("history", "motion", "habits", "spikes", "echoes")
+SIGNAL_SOURCES = ("history", "motion", "habits", "spikes", "echoes", "precedents")
 WIDTHS = (24, 12)
 
 # The cost of a tick is its slack as a share of the maximum, plus these.
 SHORTFALL_PRICE = 35
-CHURN_PRICE = 2.5
+CHURN_PRICE = 1.8
 
 # The gate and the default policy. The least size is a 512 MiB floor with the barrier's push.
 SHRINK_STEP = 0.05

@@ -6,10 +6,12 @@ void history_add(struct history *history, float need)
 {
     struct experience *known = &history->experience;
 
-    if (history->unbroken)
+    if (history->unbroken) {
         habits_learn(&known->habits, &known->motion, need);
-    else
+        precedents_learn(&history->precedents, &known->motion, need);
+    } else {
         motion_resume(&known->motion, need);
+    }
     history->unbroken = true;
     motion_add(&known->motion, need);
     spikes_add(&known->spikes, &known->motion);
@@ -27,6 +29,8 @@ void history_describe(struct history *history, float *ret_signals)
     spikes_describe(&known->spikes, &known->motion, ret_signals);
     ret_signals += SPIKES_SIGNALS;
     echoes_describe(&history->echoes, &known->motion, ret_signals);
+    ret_signals += ECHOES_SIGNALS;
+    precedents_describe(&history->precedents, &known->motion, ret_signals);
 }
 
 void history_save(const struct history *history, float *ret_memory)

@@ -4,11 +4,13 @@
 #include "control/demand/echoes.h"
 #include "control/demand/habits.h"
 #include "control/demand/motion.h"
+#include "control/demand/precedents.h"
 #include "control/demand/spikes.h"
 
 #include <stdbool.h>
 
-#define SIGNAL_COUNT (MOTION_SIGNALS + HABITS_SIGNALS + SPIKES_SIGNALS + ECHOES_SIGNALS)
+#define SIGNAL_COUNT \
+    (MOTION_SIGNALS + HABITS_SIGNALS + SPIKES_SIGNALS + ECHOES_SIGNALS + PRECEDENTS_SIGNALS)
 
 /* What outlives a restart: nothing but floats from 0 to 1. */
 struct experience {
@@ -22,8 +24,9 @@ struct experience {
 /* Starts as zeros. */
 struct history {
     struct experience experience;
-    struct echoes echoes; /* not saved, as a restart loses the beat */
-    bool unbroken;        /* the next need follows on from the last */
+    struct echoes echoes;
+    struct precedents precedents;
+    bool unbroken; /* the next need follows on from the last */
 };
 
 /* `need` is a share of the VM's maximum, from 0 to 1. */
