@@ -6,26 +6,24 @@
 
 #include <libvirt/virterror.h>
 
-/* Some changes to a definition, and an outgoing migration, send no event. */
+/* Some changes to a definition send no event. */
 #define REDESCRIBE_GAP_S 10.0
-#define ACTIVITY_GAP_S 0.5
 
 /* At most one look and one resize are out at a time, so a domain that hangs ties up two threads. */
 struct domain {
     struct vm vm; /* first, so that the operations can find their domain */
     struct domain_context *context;
     char *uuid;
+    struct description description;
+    struct freshness_judge judge;
+    enum obstacle activity;
     bool appeared;
     bool tried;
-    struct description description;
-    enum obstacle activity;
-    struct freshness_judge judge;
     bool linux_statistics;
 
     struct look *look;
-    bool wants_description;
     double described_s;
-    double activity_s;
+    bool wants_description;
     bool wants_sample;
     bool with_disk_counters;
     double sample_requested_s;
@@ -48,7 +46,6 @@ struct domain_job {
 struct look {
     struct domain_job base;
     bool describes;
-    bool checks_activity;
     bool samples;
     bool outdated; /* by an event: its sample no longer describes the guest */
     struct sample_request request;
@@ -98,8 +95,8 @@ static void run_look(struct job *job)
         return;
     if (look->describes)
         look->described = describe_domain(domain, pool_uri(pool), &look->description);
-    if (look->checks_activity)
-        look->activity = domain_activity(domain);
+    /* Every time: a migration sends no event, and would hold a refresh up for 30 s. */
+    look->activity = domain_activity(domain);
     look->request.can_answer = look->activity == OBSTACLE_NONE;
     if (look->samples)
         look->sample = sample_domain(domain, &look->request);
@@ -208,7 +205,6 @@ static void start_look(struct domain *domain)
     double now_s = clock_now_s();
     struct look *look = domain->look = g_new0(struct look, 1);
     look->describes = domain->wants_description || now_s >= domain->described_s + REDESCRIBE_GAP_S;
-    look->checks_activity = look->describes || now_s >= domain->activity_s + ACTIVITY_GAP_S;
     look->samples = domain->wants_sample;
     look->activity = domain->activity;
     look->judge = domain->judge;
@@ -219,8 +215,6 @@ static void start_look(struct domain *domain)
     domain->wants_description = false;
     if (look->describes)
         domain->described_s = now_s;
-    if (look->checks_activity)
-        domain->activity_s = now_s;
     submit(domain, &look->base, (struct job){run_look, finish_look, free_look});
 }
 

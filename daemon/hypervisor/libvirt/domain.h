@@ -16,7 +16,7 @@ struct domain_context {
 };
 
 struct domain *domain_new(struct domain_context *context, const char *uuid);
-void domain_free(void *domain); /* calls no listener */
+void domain_free(void *data); /* takes a domain, and calls no listener */
 void domain_retire(struct domain *domain);
 
 /* Its definition or its state may have changed. */

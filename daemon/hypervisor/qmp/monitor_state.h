@@ -23,10 +23,9 @@ struct monitor {
     struct event_base *loop;
     const struct hypervisor_listener *listener;
     char *path;
-    bool shared;
-    pid_t given_pid;
     char *given_name;
     int64_t given_configured_bytes;
+    pid_t given_pid;
     enum obstacle given_obstacle;
 
     struct qmp_channel *channel;
@@ -37,12 +36,13 @@ struct monitor {
     double heard_s; /* when it last owed us nothing */
     double probed_s;
     struct event *connection_timer; /* limits an attempt, or delays the next */
-    bool tried;
     char *trouble;
+    bool shared;
+    bool tried;
 
-    struct machine machine;
     bool wants_survey;
     bool wants_state;
+    struct machine machine;
 
     struct sampler sampler;
     bool wants_sample;
@@ -52,8 +52,8 @@ struct monitor {
     struct event *reread_timer;
 
     struct resizer resizer;
-    bool owes_resized;
     struct event *resize_timer;
+    bool owes_resized;
 
     bool appeared;
     bool was_arriving;
