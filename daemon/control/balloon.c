@@ -62,7 +62,8 @@ static enum balloon_news judge_progress(struct balloon *balloon, const struct sa
         balloon->progress_bytes = balloon->actual_bytes;
         balloon->progress_s = sample->received_s;
     }
-    double stuck_s = sample->received_s - balloon->progress_s;
+    /* A reply that we were slow to read shows the balloon as it was when we asked. */
+    double stuck_s = sample->requested_s - balloon->progress_s;
     if (balloon->actual_bytes > balloon->target_bytes)
         return stuck_s >= INFLATION_STALL_S ? BALLOON_INFLATION_STALLED : BALLOON_AS_ORDERED;
     return stuck_s >= DEFLATION_STALL_S ? BALLOON_DEFLATION_STALLED : BALLOON_AS_ORDERED;

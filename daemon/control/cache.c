@@ -9,9 +9,8 @@
 #define REFILL_S 6.0
 #define QUIET_S 20.0
 #define SATURATED_TRIAL_S 10.0
-#define GROWING_TRIAL_S                                                      \
-    150.0 /* Two of them: what is reread less often is not worth its memory. \
-           */
+/* Two of these: what is reread less often than that is not worth its memory. */
+#define GROWING_TRIAL_S 150.0
 #define HELPED_RATIO 0.9
 #define KNEE_RETRY_S 600.0
 #define STREAM_RETEST_S 3600.0

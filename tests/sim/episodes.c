@@ -1,6 +1,8 @@
 /* The soak: loads and faults that come and go at random. */
 #include "sim/scenarios.h"
 
+#include <stdio.h>
+
 static struct sim_vm *add_soaked_guest(struct world *world)
 {
     struct sim_vm *vm =
@@ -84,6 +86,28 @@ static void end_episode(struct world *world, struct sim_vm *vm)
     machine->fault = FAULT_NONE;
 }
 
+static void print_kill(const struct world *world, const struct sim_vm *vm, double restarted_s)
+{
+    const struct machine *machine = &vm->machine;
+    printf("day %.2f: OOM kill in a load of %.0f MiB/s (balloon %.0f MiB/s, fault %d); "
+           "daemon restarted %.0f s before; needs %s the host\n",
+           world->now_s / 86400, machine->load.allocate_rate, machine->build.deflate_rate,
+           machine->fault, world->now_s - restarted_s,
+           controller_budget(world->controller).needs_exceed_capacity ? "exceed" : "fit");
+}
+
+/* Runs for a while, and says in what circumstances any guest was killed. */
+static void run_episodes(struct world *world, double seconds, double restarted_s)
+{
+    world_run(world, seconds);
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        if (vm->machine.oom_kills > vm->reported_oom_kills)
+            print_kill(world, vm, restarted_s);
+        vm->reported_oom_kills = vm->machine.oom_kills;
+    }
+}
+
 /* Episodes overlap on the host, a few at a time, but a guest has one at most. */
 #define EPISODES 4
 #define MEAN_STEP_S 30.0
@@ -93,11 +117,12 @@ struct world *run_soak(unsigned seed, int vm_count, double seconds)
 {
     struct world *world = world_new(seed, SOAKED_MIB_PER_VM * vm_count, 0);
     struct sim_vm *episodes[EPISODES] = {0};
+    double restarted_s = world->now_s;
     for (int i = 0; i < vm_count; i++)
         add_soaked_guest(world);
 
     for (double end_s = world->now_s + seconds; world->now_s < end_s;) {
-        world_run(world, world_random(world, 0, 2 * MEAN_STEP_S));
+        run_episodes(world, world_random(world, 0, 2 * MEAN_STEP_S), restarted_s);
         struct sim_vm **slot = &episodes[g_rand_int_range(world->random, 0, EPISODES)];
         if (*slot)
             end_episode(world, *slot);
@@ -113,6 +138,7 @@ struct world *run_soak(unsigned seed, int vm_count, double seconds)
         double chance = world_random(world, 0, 1);
         if (chance < 0.002) {
             world_restart_daemon(world, world_random(world, 0.1, 3));
+            restarted_s = world->now_s;
         } else if (chance < 0.01) {
             world->host_use_mib = world_random(world, 0, 0.2) * world->total_mib;
         } else if (chance < 0.03) {

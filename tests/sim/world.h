@@ -21,6 +21,7 @@ struct sim_vm {
 
     int orders;
     int samples;
+    int reported_oom_kills;
     double size_mib_s; /* its size, summed over the ticks */
 
     /* The rest is the simulator's own. */
