@@ -9,24 +9,30 @@ struct connection_pool {
     GAsyncQueue *idle;
 };
 
-static void *run_libvirt_events(void *unused)
-{
-    while (virEventRunDefaultImpl() >= 0)
-        ;
-    return unused;
-}
-
 static void ignore_error(void *context G_GNUC_UNUSED, virErrorPtr error G_GNUC_UNUSED)
 {
+}
+
+/* Initialises libvirt too: that leaves state with the thread, which leaks if the thread ends while
+ * the process does. */
+static void *run_libvirt_events(void *ready)
+{
+    virInitialize();
+    virSetErrorFunc(NULL, ignore_error); /* It would print each one. */
+    virEventRegisterDefaultImpl();
+    g_async_queue_push(ready, ready);
+    g_async_queue_unref(ready);
+    while (virEventRunDefaultImpl() >= 0)
+        ;
+    return NULL;
 }
 
 /* libvirt's event loop must exist before the first connection, and then runs for good. */
 static void *start_libvirt(void *unused)
 {
-    virInitialize();
-    virSetErrorFunc(NULL, ignore_error); /* It would print each one. */
-    virEventRegisterDefaultImpl();
-    g_thread_unref(g_thread_new("libvirt-events", run_libvirt_events, NULL));
+    g_autoptr(GAsyncQueue) ready = g_async_queue_new();
+    g_thread_unref(g_thread_new("libvirt-events", run_libvirt_events, g_async_queue_ref(ready)));
+    g_async_queue_pop(ready);
     return unused;
 }
 
