@@ -37,7 +37,7 @@ int demand_set_policy(struct demand *demand, const struct vm_policy *policy);
 /* Empties the window, as after a reboot. What was learned stays. */
 void demand_forget_window(struct demand *demand);
 
-/* Adds one tick's point and looks ahead to the next. */
+/* Adds one tick's point and looks ahead to the next. All demands share a solver: use one thread. */
 struct demand_estimate demand_tick(struct demand *demand, const struct demand_input *input);
 
 /* Copies the newest needs, oldest first, and returns how many. */

@@ -12,6 +12,10 @@
 /* Needs this close to each other are steady. */
 #define STEADY_BYTES (8 * MIB)
 
+/* These bound the time of a tick. The best fit found by then is used. */
+#define MOST_ITERATIONS 200
+#define SGD_PASSES 5
+
 struct trend {
     struct regression_params params;
     size_t capacity;
@@ -57,6 +61,7 @@ static struct regression_params params_for(const struct vm_policy *policy)
     struct regression_params params = regression_defaults(forecasters[forecast->model]);
 
     params.degree = forecast->degree > 1 ? (unsigned)forecast->degree : 1;
+    params.max_iter = params.model == REGRESSION_SGD ? SGD_PASSES : MOST_ITERATIONS;
     params.alpha = forecast->alpha;
     if (params.model == REGRESSION_BARRIER || forecast->l1_ratio > 0)
         params.l1_ratio = forecast->l1_ratio;
@@ -134,8 +139,9 @@ void trend_add(struct trend *trend, int64_t need_bytes)
         trend->steady_need_bytes = need_bytes;
         trend->steady_ticks = 0;
     }
-    trend->steady_ticks++;
-    if (trend->steady_ticks < trend->capacity || trend->steady_ticks % trend->capacity == 0)
+    if (++trend->steady_ticks == 2 * trend->capacity)
+        trend->steady_ticks = trend->capacity;
+    if (trend->steady_ticks <= trend->capacity)
         trend->answer_stands = false;
 }
 
