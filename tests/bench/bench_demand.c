@@ -1,6 +1,7 @@
 /* CPU time of one tick of one VM's forecast, with the default policy. */
 #include "bench/clock.h"
 #include "control/demand.h"
+#include "unit/demand_policy.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -9,17 +10,7 @@
 
 static double microseconds_a_tick(int need_mib, int spread_mib)
 {
-    struct vm_policy policy = {
-        .floor_bytes = 512 * MIB,
-        .forecast = {.window_ticks = 60,
-                     .weighting_power = 1,
-                     .degree = 1,
-                     .kernel = KERNEL_LOG_BARRIER,
-                     .barrier_width_bytes = 128 * MIB,
-                     .alpha = 1,
-                     .repulsion_ratio = 1,
-                     .risk = 1},
-    };
+    struct vm_policy policy = default_policy(8192);
     struct demand *demand = demand_new(&policy);
     struct demand_input input = {.least_headroom_bytes = 128 * MIB, .maximum_bytes = 8 * GIB};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);

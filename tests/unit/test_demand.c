@@ -1,5 +1,6 @@
 #include "control/demand.h"
 #include "control/gate.h"
+#include "demand_policy.h"
 #include "suite.h"
 
 #include <glib.h>
@@ -16,23 +17,6 @@ struct vm {
     int resizes;
     int shortfalls;
 };
-
-static struct vm_policy default_policy(int64_t maximum_mib)
-{
-    return (struct vm_policy){
-        .floor_bytes = 512 * MIB,
-        .ceiling_bytes = maximum_mib * MIB,
-        .min_headroom_bytes = 128 * MIB,
-        .forecast = {.window_ticks = 60,
-                     .weighting_power = 1,
-                     .degree = 1,
-                     .kernel = KERNEL_LOG_BARRIER,
-                     .barrier_width_bytes = 128 * MIB,
-                     .alpha = 1,
-                     .repulsion_ratio = 1,
-                     .risk = 1},
-    };
-}
 
 static struct vm start(struct vm_policy policy)
 {
