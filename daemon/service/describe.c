@@ -32,10 +32,10 @@ static const char *const plain_words[STATE_COUNT] = {
     [STATE_STOPPING] = "shutting down: not shrunk meanwhile",
     [STATE_HELD] = "paused by the operator: it may grow but is not shrunk, until `aerostat resume`",
     [STATE_RELEASED] = "released by the operator: it keeps its memory until `aerostat resume`",
-    [STATE_NO_DRIVER] = "left alone: the guest has no balloon driver; load virtio_balloon, or on "
-                        "Windows install virtio-win",
-    [STATE_NO_STATISTICS] = "left alone: the guest sends no usable statistics; check its balloon "
-                            "driver, and on Windows the blnsvr service",
+    [STATE_NO_DRIVER] = "left alone: the guest has no balloon driver; unless it is still booting, "
+                        "load virtio_balloon, or on Windows install virtio-win",
+    [STATE_NO_STATISTICS] = "left alone: the guest sends no usable statistics; unless it is still "
+                            "booting, check its balloon driver, and on Windows the blnsvr service",
 };
 
 static char *describe_obstacle(const struct managed_vm *vm)
