@@ -1,22 +1,34 @@
-everything = [part['service'], part['cli'], declare_dependency(include_directories: include_directories('.'))]
 subdir('sim')
-subdir('guest')
 subdir('programs')
-everything += simulator
+everything = [part['service'], part['cli'], simulator]
+
+checks = {
+  'unit': [
+    'budget', 'config', 'demand', 'fit_barrier', 'fit_classic', 'fit_derivatives', 'fit_workspace',
+    'host', 'hypervisor', 'operator', 'recorder', 'safety', 'state', 'vm_file',
+  ] + (libvirt.found() ? ['libvirt_definition'] : []),
+  'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'shortage'],
+}
 check_main = static_library('check-main', 'unit/main.c', dependencies: check)
-foreach source : run_command('find', 'unit', 'sim', '-name', 'test_*.c', check: true).stdout().split()
-  name = import('fs').stem(source)
-  test(name, executable(name, source, link_with: check_main, dependencies: [everything, check]), suite: 'unit', timeout: 300)
+foreach folder, names : checks
+  foreach name : names
+    program = executable('test_' + name, folder / 'test_' + name + '.c', link_with: check_main,
+      dependencies: [everything, check])
+    test(name, program, suite: 'unit', timeout: 300)
+  endforeach
 endforeach
-foreach source : run_command('find', 'bench', '-name', 'bench_*.c', check: true).stdout().split()
-  executable(import('fs').stem(source), source, dependencies: everything)
+
+foreach name : ['burst_limits', 'config', 'demand', 'density', 'fit', 'recorder', 'tick']
+  executable('bench_' + name, 'bench/bench_' + name + '.c', dependencies: everything)
 endforeach
-foreach source : run_command('find', 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
-  name = import('fs').stem(source)
+
+foreach name : ['control', 'fit', 'proxmox', 'qmp', 'settings', 'state', 'trace', 'values']
+  fuzzer = 'fuzz_' + name
+  source = 'fuzz' / fuzzer + '.c'
   if get_option('fuzzers')
-    executable(name, source, dependencies: everything, link_args: '-fsanitize=fuzzer')
+    executable(fuzzer, source, dependencies: everything, link_args: '-fsanitize=fuzzer')
   else
-    test(name, executable(name, source, 'fuzz/replay_corpus.c', dependencies: everything), suite: 'corpus',
-      args: meson.current_source_dir() / 'fuzz/corpus' / name.substring(5))
+    test(fuzzer, executable(fuzzer, source, 'fuzz/replay_corpus.c', dependencies: everything),
+      args: meson.current_source_dir() / 'fuzz/corpus' / name, suite: 'corpus', timeout: 300)
   endif
 endforeach

@@ -1,0 +1,4 @@
+uses = [glib, libm]
+sources = files(
+  'text.c',
+)
