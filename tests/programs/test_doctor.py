@@ -132,7 +132,7 @@ def test_fixes_for_proxmox(aerostat, stopped):
                         vm("proxmox:101", "b", obstacle="fixed-memory"),
                         vm("proxmox:102", "c", cpu_clock_readable=False))
     assert found["a", "pvestatd"] == ["qm set 100 --shares 0"]
-    assert found["b", "fixed-memory"] == ["qm set 101 --balloon 2048 --shares 0"]
+    assert found["b", "fixed-memory"] == ["qm set 101 --balloon 2048", "qm set 101 --shares 0"]
     assert found["c", "no-deflate-on-oom"] == [
         "qm set 102 --args '-global virtio-balloon-device.deflate-on-oom=on'"]
     assert ("c", "no-cpu-clock") in found

@@ -68,8 +68,7 @@ static void prescribe_balloon(const struct patient *patient, const char *qm_opti
 static char *qm_minimum_options(const json_t *vm)
 {
     /* Proxmox boots a VM at its minimum, so half is safer than our own floor. */
-    return g_strdup_printf("--balloon %" G_GINT64_FORMAT " --shares 0",
-                           bytes_of(vm, "ceiling_bytes") / 2 / MIB);
+    return g_strdup_printf("--balloon %" G_GINT64_FORMAT, bytes_of(vm, "ceiling_bytes") / 2 / MIB);
 }
 
 static enum obstacle obstacle_of(const json_t *facts)
@@ -99,7 +98,9 @@ static void check_obstacle(const struct patient *patient, enum obstacle obstacle
                                            "--args '-overcommit mem-lock=off'"});
         break;
     case OBSTACLE_FIXED_MEMORY:
+        /* Not as one command: with shares at 0, Proxmox squeezes it to a new minimum at once. */
         add_qm_command(patient, "set", minimum);
+        add_qm_command(patient, "set", "--shares 0");
         break;
     case OBSTACLE_PVESTATD:
         add_qm_command(patient, "set", "--shares 0");
