@@ -102,7 +102,7 @@ void controller_give_back(struct controller *controller, const struct host_readi
         struct guest *guest = controller->guests[i];
         if (guest->claim.fixed)
             continue;
-        guest_raise_to(guest, guest->claim.grant_bytes, REASON_RELEASE);
+        guest_release_to(guest, guest->claim.grant_bytes);
         guest->ours = guest->balloon.target_bytes < guest->facts.configured_bytes;
     }
 }

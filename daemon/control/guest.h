@@ -1,6 +1,8 @@
 /* The controller's own view of a VM, shared by its parts:
  *
- *   guest.c    its life: facts, events, holds, and what each sample means
+ *   guest.c    its life: facts, events and holds
+ *   observe.c  what each sample means
+ *   boot.c     reboots
  *   standing.c its state, and so what may be done to it
  *   sizing.c   its claim on the budget, and the orders that follow from the grant
  *   watch.c    when to sample it */
@@ -36,7 +38,8 @@ struct guest {
     bool ours;    /* we answer for its size, and owe it its memory */
     bool booting; /* from a reset until its driver has taken the full size */
     double booted_s;
-    double warm_s; /* when its warm-up ends */
+    bool actual_trusted; /* not to be left over from before a reboot */
+    double answering_s;  /* since when it has had statistics */
     double stopping_until_s;
     double yield_until_s;
     int64_t yield_need_bytes;
@@ -67,7 +70,18 @@ struct guest {
 int controller_enlist(struct controller *controller, struct guest *guest);
 void controller_dismiss(struct controller *controller, struct guest *guest);
 
+/* guest.c */
+void guest_start_afresh(struct guest *guest); /* forgets what it has shown, and warms up again */
+void guest_let_go_if_excluded(struct guest *guest);
+
+/* boot.c */
+void guest_boot(struct guest *guest);
+void guest_continue_boot(struct guest *guest, bool answers);
+bool guest_doubts_actual(struct guest *guest);
+void guest_release_to(struct guest *guest, int64_t size_bytes);
+
 /* standing.c */
+double guest_warm_s(const struct guest *guest); /* when its warm-up ends */
 enum guest_state guest_state(const struct guest *guest);
 enum reclaim_mode guest_reclaim(const struct guest *guest);
 bool guest_is_excluded(const struct guest *guest); /* for good, until facts or settings change */

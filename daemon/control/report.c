@@ -4,7 +4,7 @@
 static double state_end_s(const struct guest *guest, enum guest_state state)
 {
     if (state == STATE_WARMING_UP && guest->reading.known)
-        return guest->warm_s;
+        return guest_warm_s(guest);
     if (state == STATE_BACKING_OFF)
         return guest->relief.backoff.ends_s;
     return state == STATE_YIELDING ? guest->yield_until_s : 0;

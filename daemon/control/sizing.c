@@ -51,6 +51,11 @@ static bool leaves_size_to_others(const struct guest *guest)
            guest->reading.need_bytes < guest->yield_need_bytes + YIELD_MARGIN_BYTES;
 }
 
+static bool takes_grants(const struct guest *guest)
+{
+    return guest_may_grow(guest) && !leaves_size_to_others(guest);
+}
+
 /* Rounded as the gate will round it, so that the budget counts what is really given. */
 static int64_t level_above(const struct claim *claim, int64_t below_bytes, int64_t bytes)
 {
@@ -92,7 +97,13 @@ static void update_claim(struct guest *guest)
     claim->target_bytes = seen ? balloon->target_bytes : guest->facts.configured_bytes;
     claim->rss_bytes = guest->controller->policy.dry_run ? UNKNOWN : guest->rss_bytes;
     claim->shares = guest->policy.shares;
-    claim->fixed = !guest_may_grow(guest) || leaves_size_to_others(guest);
+    /* A guest can feign a reboot or move its own balloon, so what it holds meanwhile must not rank
+     * above its neighbours' needs, as the size of one that is left alone does. */
+    claim->fixed = !guest->ours || !seen || guest_is_excluded(guest) ||
+                   guest->facts.obstacle == OBSTACLE_PAUSED;
+    if (!takes_grants(guest))
+        claim->ceiling_bytes =
+            clamp_bytes(claim->target_bytes, claim->floor_bytes, claim->ceiling_bytes);
     claim->can_shrink = guest_may_shrink(guest);
     claim->keeps_surplus = guest_reclaim(guest) == RECLAIM_PRESSURE;
     claim->deflate_on_oom = guest->facts.deflate_on_oom;
@@ -164,7 +175,7 @@ void guest_grow_if_due(struct guest *guest)
 {
     update_claim(guest);
     struct claim *claim = &guest->claim;
-    if (claim->fixed || claim->relief_bytes <= claim->target_bytes)
+    if (!takes_grants(guest) || claim->relief_bytes <= claim->target_bytes)
         return;
     struct gate_input input = gate_input(guest, budget_draw(guest->controller->budget, claim));
     int64_t target_bytes = gate_pass(&input);
@@ -238,7 +249,7 @@ void guest_apply_grant(struct guest *guest)
 {
     const struct claim *claim = &guest->claim;
     guest->shrinking = false;
-    if (claim->fixed)
+    if (!takes_grants(guest))
         return;
 
     struct gate_input input = gate_input(guest, claim->grant_bytes);
@@ -262,7 +273,7 @@ void guest_claim_give_back(struct guest *guest, double now_s)
     guest->now_s = now_s;
     update_claim(guest);
     struct claim *claim = &guest->claim;
-    claim->fixed = !guest->ours || guest->booting || guest->balloon.target_bytes == UNKNOWN;
+    claim->fixed = !guest->ours || guest->balloon.target_bytes == UNKNOWN;
     claim->ceiling_bytes = guest->facts.configured_bytes;
     int64_t *levels[] = {&claim->floor_bytes, &claim->essential_bytes, &claim->cached_bytes,
                          &claim->wish_bytes, &claim->relief_bytes};

@@ -11,6 +11,11 @@ enum reclaim_mode guest_reclaim(const struct guest *guest)
     return guest->facts.deflate_on_oom ? RECLAIM_ALWAYS : RECLAIM_PRESSURE;
 }
 
+double guest_warm_s(const struct guest *guest)
+{
+    return guest->answering_s + guest->policy.warmup_s;
+}
+
 static bool is_hands_off(const struct guest *guest)
 {
     return guest->policy.reclaim == RECLAIM_NEVER ||
@@ -75,7 +80,7 @@ enum guest_state guest_state(const struct guest *guest)
         return STATE_YIELDING;
     if (guest->relief.cause != DISTRESS_NONE)
         return STATE_BACKING_OFF;
-    return now_s < guest->warm_s ? STATE_WARMING_UP : STATE_MANAGED;
+    return now_s < guest_warm_s(guest) ? STATE_WARMING_UP : STATE_MANAGED;
 }
 
 bool guest_may_grow(const struct guest *guest)
@@ -89,6 +94,6 @@ bool guest_may_shrink(const struct guest *guest)
 {
     enum guest_state state = guest_state(guest);
     return (state == STATE_MANAGED || state == STATE_BACKING_OFF) && guest->reading.known &&
-           guest->now_s >= guest->warm_s && guest->silent_since_s == 0 &&
+           guest->now_s >= guest_warm_s(guest) && guest->silent_since_s == 0 &&
            !guest->estimate.fit_failed;
 }

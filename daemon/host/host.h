@@ -19,6 +19,15 @@ void host_remove_process(struct host *host, pid_t pid);
 /* Cheap enough for every tick. Keeps its files open, so it works when descriptors run out. */
 struct host_reading host_read(struct host *host);
 
+enum process_kind {
+    PROCESS_OTHER,
+    PROCESS_QEMU,
+    PROCESS_RELAY, /* It only passes a socket on, so its CPU time says nothing of the guest. */
+};
+
+/* By its name. */
+enum process_kind process_kind(pid_t pid);
+
 /* UNKNOWN if the process cannot be read. */
 int64_t process_rss_bytes(pid_t pid);
 

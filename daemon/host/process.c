@@ -9,6 +9,19 @@
 /* Crypto libraries and io_uring lock a few pages in any QEMU. */
 #define LEAST_LOCKED_GUEST_BYTES (32 * MIB)
 
+enum process_kind process_kind(pid_t pid)
+{
+    static const char *const relays[] = {"socat\n",    "nc\n",        "ncat\n",
+                                         "ssh\n",      "sshd\n",      "systemd\n",
+                                         "libvirtd\n", "virtqemud\n", NULL};
+    g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
+    struct kernel_text buffer;
+    const char *name = read_kernel_file_once(directory, "comm", &buffer);
+    if (g_str_has_prefix(name, "qemu") || g_str_has_prefix(name, "kvm"))
+        return PROCESS_QEMU;
+    return g_strv_contains(relays, name) ? PROCESS_RELAY : PROCESS_OTHER;
+}
+
 int64_t process_rss_bytes(pid_t pid)
 {
     g_autofree char *directory = g_strdup_printf("/proc/%d", pid);

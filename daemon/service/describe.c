@@ -79,6 +79,8 @@ char *describe_state(const struct managed_vm *vm, const struct guest_report *rep
                                "other controller, or set reclaim = never",
                                left.text);
     case STATE_HANDS_OFF:
+        if (vm->settings_refused)
+            return g_strdup("left alone: one of its settings is bad; mend that");
         return g_strdup(vm->policy.reclaim == RECLAIM_NEVER
                             ? "left alone: reclaim = never"
                             : "left alone: its floor is at or above its ceiling");

@@ -10,8 +10,19 @@
 #define LONGEST_RUN_S 60.0
 #define SMALLEST_RUN_BYTES (8 * MIB) /* less waits to be told with the next */
 
+/* A guest that flaps may log a burst of entries, then one state or resize in each such time. */
+#define ENTRY_BURST 12
 #define STATE_ENTRY_COST_S 10.0
-#define STATE_ENTRY_BURST 12
+#define RESIZE_ENTRY_COST_S 3.0
+
+static bool spend_credit(double *spent_s, double cost_s, double now_s)
+{
+    double base_s = fmax(*spent_s, now_s);
+    if (base_s > now_s + ENTRY_BURST * cost_s)
+        return false;
+    *spent_s = base_s + cost_s;
+    return true;
+}
 
 static const char *reason_words(enum reason reason, bool grows)
 {
@@ -72,6 +83,15 @@ void narrate_flush(struct vm_narration *narration, const struct service *service
                 service->policy.dry_run ? " [dry run]" : "");
 }
 
+/* Without credit the run stays open, and takes in the orders that follow. */
+static void end_run(struct vm_narration *narration, const struct service *service,
+                    const struct managed_vm *vm, double now_s)
+{
+    if (narration->in_run && is_worth_telling(&narration->run) &&
+        spend_credit(&narration->resizes_spent_s, RESIZE_ENTRY_COST_S, now_s))
+        narrate_flush(narration, service, vm);
+}
+
 void narrate_order(struct vm_narration *narration, const struct service *service,
                    struct managed_vm *vm, const struct order *order, double now_s)
 {
@@ -80,7 +100,7 @@ void narrate_order(struct vm_narration *narration, const struct service *service
                       run->target_bytes == order->from_bytes &&
                       is_notable(run->reason) == is_notable(order->reason);
     if (!same_story)
-        narrate_flush(narration, service, vm);
+        end_run(narration, service, vm, now_s);
     if (!narration->in_run || run->target_bytes != order->from_bytes) {
         narration->in_run = true;
         run->from_bytes = order->from_bytes;
@@ -95,7 +115,7 @@ void narrate_order(struct vm_narration *narration, const struct service *service
     narration->run_ends_s =
         fmin(now_s + service->policy.interval_s + gap_s, narration->run_started_s + LONGEST_RUN_S);
     if (is_notable(order->reason))
-        narrate_flush(narration, service, vm);
+        end_run(narration, service, vm, now_s);
 }
 
 static enum message message_for(enum guest_state state)
@@ -107,20 +127,11 @@ static enum message message_for(enum guest_state state)
     return state >= STATE_NO_DRIVER ? MESSAGE_LEFT_ALONE : MESSAGE_STATE;
 }
 
-static bool spend_credit(struct vm_narration *narration, double now_s)
-{
-    double credit_s = fmax(narration->credit_s, now_s - STATE_ENTRY_BURST * STATE_ENTRY_COST_S);
-    if (narration->introduced && credit_s + STATE_ENTRY_COST_S > now_s)
-        return false;
-    narration->credit_s = credit_s + STATE_ENTRY_COST_S;
-    return true;
-}
-
 void narrate_vm(struct vm_narration *narration, const struct service *service,
                 struct managed_vm *vm, double now_s)
 {
     if (now_s >= narration->run_ends_s)
-        narrate_flush(narration, service, vm);
+        end_run(narration, service, vm, now_s);
 
     struct guest_report report = guest_report(vm->guest);
     bool distressed = report.state == STATE_DISTRESSED;
@@ -130,7 +141,8 @@ void narrate_vm(struct vm_narration *narration, const struct service *service,
     bool unchanged = narration->introduced && report.state == narration->state &&
                      vm->facts.obstacle == narration->obstacle;
     bool too_early_to_say = report.state == STATE_WARMING_UP && report.need_bytes == UNKNOWN;
-    if (unchanged || too_early_to_say || !spend_credit(narration, now_s))
+    if (unchanged || too_early_to_say ||
+        !spend_credit(&narration->states_spent_s, STATE_ENTRY_COST_S, now_s))
         return;
     narration->introduced = true;
     narration->state = report.state;

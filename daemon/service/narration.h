@@ -15,7 +15,8 @@ struct vm_narration {
     bool introduced;
     enum guest_state state; /* as last logged */
     enum obstacle obstacle;
-    double credit_s; /* keeps a guest that flaps from flooding the log */
+    double states_spent_s; /* These keep a guest that flaps from flooding the log. */
+    double resizes_spent_s;
 };
 
 void narrate_order(struct vm_narration *narration, const struct service *service,

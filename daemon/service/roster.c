@@ -59,6 +59,7 @@ static void resolve(struct steered_vm *vm, double now_s)
     report_settings(vm, error ? error->message : NULL);
 
     managed->policy = settings.policy;
+    managed->settings_refused = error != NULL;
     managed->facts = managed->vm->facts;
     managed->facts.obstacle = obstacle_of(vm, settings.floor_from_vm_section, now_s);
     managed->facts.cpu_clock_readable = vm->alarm != NULL;
@@ -119,7 +120,7 @@ static void unmanage(struct steered_vm *vm)
 static bool is_same_vm(const struct vm *a, const struct vm *b)
 {
     return a->pid > 0 && a->pid == b->pid &&
-           (strcmp(a->backend, b->backend) != 0 || strcmp(a->name, b->name) == 0);
+           (strcmp(a->backend, b->backend) != 0 || process_kind(a->pid) == PROCESS_QEMU);
 }
 
 /* libvirt and Proxmox know a VM's configured size and own settings; a bare socket does not. */

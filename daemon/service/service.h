@@ -14,6 +14,7 @@ struct managed_vm {
     struct guest *guest;
     struct vm_facts facts; /* as the controller has them */
     struct vm_policy policy;
+    bool settings_refused;
     int64_t peak_rss_bytes; /* the highest seen; UNKNOWN if none */
     uint64_t sample_count;
     uint64_t grow_count;

@@ -138,6 +138,17 @@ enum hold state_host_hold(const struct state *state)
 void state_set_host_hold(struct state *state, enum hold hold)
 {
     state->hold = hold;
+    g_autoptr(GList) stored = g_hash_table_get_values(state->vms);
+    for (GList *each = stored; each; each = each->next) {
+        const struct saved_vm *old = each->data;
+        struct saved_vm *vm = saved_vm_new(old->key);
+        vm->seen_unix_s = old->seen_unix_s;
+        vm->memory = old->memory;
+        vm->memory.hold = hold;
+        vm->has_demand = old->has_demand;
+        memcpy(vm->demand, old->demand, demand_memory_length() * sizeof *vm->demand);
+        store(state, vm);
+    }
 }
 
 static void *write_pending(void *context)

@@ -24,7 +24,7 @@ void state_remember(struct state *state, const char *key, const struct guest_mem
 /* Whether any VM has a `target_bytes`. */
 bool state_owes_memory(const struct state *state);
 
-/* The hold on all VMs, which new ones inherit. */
+/* The hold on all VMs, which new ones inherit. Setting it covers those that are shut down too. */
 enum hold state_host_hold(const struct state *state);
 void state_set_host_hold(struct state *state, enum hold hold);
 

@@ -22,7 +22,7 @@ static void request_sample(struct steered_vm *vm, double now_s)
 
 static void schedule_sample(struct steered_vm *vm, double now_s)
 {
-    if (vm->sampling || vm->daemon->phase != PHASE_RUNNING)
+    if (vm->sampling || vm->daemon->phase == PHASE_STOPPING)
         return;
     struct watch watch = guest_watch(vm->managed.guest);
     double due_s = vm->has_run ? watch.earliest_s : watch.latest_s;
@@ -94,7 +94,7 @@ static void on_sampled(struct vm *source, const struct sample *sample)
     if (!vm)
         return;
     vm->sampling = false;
-    if (vm->daemon->phase != PHASE_RUNNING)
+    if (vm->daemon->phase == PHASE_STOPPING)
         return;
 
     struct sample full = *sample;
@@ -147,21 +147,12 @@ void steering_listen(struct hypervisor_listener *listener)
     listener->resized = on_resized;
 }
 
-/* A socket's peer may only be passing it on, and its CPU time then says nothing of the guest. */
-static bool is_relay(pid_t pid)
-{
-    static const char *const relays[] = {"socat",   "nc",       "ncat",      "ssh", "sshd",
-                                         "systemd", "libvirtd", "virtqemud", NULL};
-    g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
-    g_autofree char *name = NULL;
-    return g_file_get_contents(path, &name, NULL, NULL) &&
-           g_strv_contains(relays, g_strchomp(name));
-}
-
 void steering_start(struct steered_vm *vm)
 {
     vm->timer = evtimer_new(vm->daemon->service.loop, on_timer, vm);
-    vm->alarm = is_relay(vm->pid) ? NULL : cpu_alarm_new(vm->daemon->alarms, vm->pid, on_alarm, vm);
+    vm->alarm = process_kind(vm->pid) == PROCESS_RELAY
+                    ? NULL
+                    : cpu_alarm_new(vm->daemon->alarms, vm->pid, on_alarm, vm);
 }
 
 void steering_stop(struct steered_vm *vm)

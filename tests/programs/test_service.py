@@ -1,4 +1,5 @@
 """aerostatd as an operator runs it: options, reload, stop, dry run, logs and systemd's protocol."""
+import contextlib
 import socket
 import subprocess
 
@@ -102,6 +103,15 @@ def test_a_reload_that_drops_a_guest_gives_its_memory_back(aerostatd, tmp_path, 
         assert holds_for(lambda: vm.size_mib() == 2048, 1)
 
 
+def test_a_pause_covers_a_vm_that_is_shut_down(aerostatd, tmp_path):
+    with managing(aerostatd, tmp_path) as daemon:
+        for command, state in [("pause", "managed"), ("resume", "paused"), ("status", "managed")]:
+            with FakeQemu(tmp_path / "web.qmp"):
+                daemon.wait_for_state("web", state)
+            wait_for(lambda: not daemon.vm("web"), "the VM to go")
+            assert daemon.cli(command).returncode == 0
+
+
 def test_a_second_daemon_is_refused(aerostatd):
     with Daemon(aerostatd) as daemon:
         result = run(aerostatd, "--config", daemon.config_path)
@@ -124,6 +134,9 @@ def test_only_ticks_feed_the_watchdog(aerostatd, tmp_path):
             daemon.wait_for_log("Reloaded")
             ticks = daemon.status()["daemon"]["ticks"]
             assert daemon.stop() == 0
-        while notices[-1] != b"STOPPING=1":
-            notices.append(systemd.recv(4096))
+        systemd.setblocking(False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                notices.append(systemd.recv(4096))
+        assert b"STOPPING=1" in notices
         assert notices.count(b"WATCHDOG=1") == ticks

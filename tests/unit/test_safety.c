@@ -347,6 +347,61 @@ START_TEST(a_reboot_gives_everything_back_and_corrects_actual)
 }
 END_TEST
 
+START_TEST(a_busy_guest_with_a_stale_actual_is_not_cut_down)
+{
+    rig.facts.deflate_on_oom = rig.facts.deflate_on_oom_offered = false;
+    update();
+    rig.actual_bytes = 400 * MIB;
+    rig.sample.total_bytes = FULL - 64 * MIB;
+    observe_available(150 * MIB);
+    ck_assert_int_eq(rig.lowest_target_bytes, FULL - 4 * KIB);
+}
+END_TEST
+
+START_TEST(a_release_in_mid_boot_still_corrects_actual)
+{
+    settle();
+    rig.stuck = true;
+    notify(EVENT_RESET);
+    guest_hold(rig.guest, HOLD_RELEASED, rig.now_s);
+    obey();
+    ck_assert_int_eq(rig.target_bytes, FULL - 4 * KIB);
+}
+END_TEST
+
+START_TEST(a_boot_ends_though_someone_else_took_the_balloon)
+{
+    settle();
+    notify(EVENT_RESET);
+    rig.actual_bytes = 1024 * MIB;
+    rig.need_bytes = 1000 * MIB;
+    run(20);
+    ck_assert_int_ge(rig.actual_bytes, rig.need_bytes + MIN_HEADROOM);
+}
+END_TEST
+
+START_TEST(a_neighbour_that_deflates_or_reboots_cannot_take_its_need)
+{
+    rig.host_policy.budget_bytes = 3 * GIB;
+    controller_set_policy(rig.controller, &rig.host_policy);
+    struct guest *neighbour = guest_new(rig.controller, &rig.policy, &rig.facts, rig.now_s);
+    settle();
+    for (int i = 0; i < 20; i++) {
+        struct sample sample = blank_sample(SAMPLE_FRESH, rig.now_s);
+        sample.actual_before_bytes = sample.actual_after_bytes = i < 10 ? FLOOR : FULL;
+        sample.available_bytes = sample.actual_after_bytes - 200 * MIB;
+        guest_observe(neighbour, &sample);
+        run(1);
+    }
+    if (_i == 1)
+        guest_notify(neighbour, EVENT_RESET, rig.now_s);
+    for (rig.need_bytes = 800 * MIB; rig.need_bytes < 1600 * MIB; rig.need_bytes += 40 * MIB) {
+        run(1);
+        ck_assert_int_ge(rig.target_bytes, rig.need_bytes + MIN_HEADROOM);
+    }
+}
+END_TEST
+
 START_TEST(hotplug_and_migration_start_afresh)
 {
     settle();
@@ -445,6 +500,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_stalled_inflation_is_withdrawn);
     tcase_add_test(tests, a_failed_fit_shrinks_nobody);
     tcase_add_loop_test(tests, a_reboot_gives_everything_back_and_corrects_actual, 0, 3);
+    tcase_add_test(tests, a_busy_guest_with_a_stale_actual_is_not_cut_down);
+    tcase_add_test(tests, a_release_in_mid_boot_still_corrects_actual);
+    tcase_add_test(tests, a_boot_ends_though_someone_else_took_the_balloon);
+    tcase_add_loop_test(tests, a_neighbour_that_deflates_or_reboots_cannot_take_its_need, 0, 2);
     tcase_add_loop_test(tests, hotplug_and_migration_start_afresh, 0, 2);
     tcase_add_loop_test(tests, obstacles_mean_it_is_left_alone, OBSTACLE_NO_BALLOON,
                         OBSTACLE_CONFIG_LOCK + 1);

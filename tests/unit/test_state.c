@@ -91,8 +91,8 @@ START_TEST(everything_survives_a_restart)
     ck_assert(!learned_the_same(taught, fresh));
     reopen(false);
     ck_assert(!state_owes_memory(state));
-    state_remember(state, key, &shrunk, taught);
     state_set_host_hold(state, HOLD_RELEASED);
+    state_remember(state, key, &shrunk, taught);
     state_write(state);
 
     reopen(false);
