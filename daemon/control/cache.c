@@ -45,7 +45,7 @@ static void account_unseen(struct unseen_cache *unseen, int64_t cache_bytes, int
 
 static void retreat_from_knee(struct cache_probe *probe, const struct cache_context *context)
 {
-    probe->kept_bytes = probe->knee_bytes = probe->before_step_bytes + 2 * step_bytes(context);
+    probe->kept_bytes = probe->knee_bytes = probe->before_step_bytes + step_bytes(context);
     backoff_start(&probe->retry, KNEE_RETRY_S, context->now_s);
     probe->phase = CACHE_REFILLING;
     probe->next_s = context->now_s + REFILL_S;

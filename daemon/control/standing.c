@@ -56,7 +56,9 @@ static enum guest_state state_without_figures(const struct guest *guest)
         return STATE_BOOTING;
     if (guest->facts.driver == DRIVER_ABSENT)
         return STATE_NO_DRIVER;
-    return guest_is_silent(guest) ? STATE_NO_STATISTICS : STATE_WARMING_UP;
+    if (guest_is_silent(guest))
+        return STATE_NO_STATISTICS;
+    return guest->hold == HOLD_PAUSED ? STATE_HELD : STATE_WARMING_UP;
 }
 
 enum guest_state guest_state(const struct guest *guest)
