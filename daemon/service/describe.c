@@ -22,8 +22,8 @@ static const char *const obstacle_words[] = {
     [OBSTACLE_PASSTHROUGH] = "a passthrough device pins its memory, so a balloon frees nothing",
     [OBSTACLE_HUGEPAGES] = "it runs on hugepages, so a balloon frees nothing",
     [OBSTACLE_LOCKED_MEMORY] = "its memory is locked, so a balloon frees nothing",
-    [OBSTACLE_FIXED_MEMORY] = "it has fixed memory; give it a minimum in Proxmox, or a floor in a "
-                              "[vm] section",
+    [OBSTACLE_FIXED_MEMORY] = ("it has fixed memory; give it a minimum in Proxmox, or a floor in a "
+                               "[vm] section"),
     [OBSTACLE_CONFIG_LOCK] = "Proxmox has locked it, as for a backup or a snapshot",
 };
 
@@ -32,10 +32,11 @@ static const char *const plain_words[STATE_COUNT] = {
     [STATE_STOPPING] = "shutting down: not shrunk meanwhile",
     [STATE_HELD] = "paused by the operator: it may grow but is not shrunk, until `aerostat resume`",
     [STATE_RELEASED] = "released by the operator: it keeps its memory until `aerostat resume`",
-    [STATE_NO_DRIVER] = "left alone: the guest has no balloon driver; unless it is still booting, "
-                        "load virtio_balloon, or on Windows install virtio-win",
-    [STATE_NO_STATISTICS] = "left alone: the guest sends no usable statistics; unless it is still "
-                            "booting, check its balloon driver, and on Windows the blnsvr service",
+    [STATE_NO_DRIVER] = ("left alone: the guest has no balloon driver; unless it is still booting, "
+                         "load virtio_balloon, or on Windows install virtio-win"),
+    [STATE_NO_STATISTICS] =
+        ("left alone: the guest sends no usable statistics; unless it is still "
+         "booting, check its balloon driver, and on Windows the blnsvr service"),
 };
 
 static char *describe_obstacle(const struct managed_vm *vm)

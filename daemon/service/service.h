@@ -39,8 +39,8 @@ struct service {
     uint64_t tick_count;
 };
 
-/* Pauses, resumes or releases one VM, or all if `vm` is NULL. Logged, and kept over restarts. */
-void service_hold(struct service *service, struct managed_vm *vm, enum hold hold);
+/* Pauses, resumes or releases one VM, or all if given NULL. Logged, and kept over restarts. */
+void service_hold(struct service *service, struct managed_vm *managed, enum hold hold);
 
 /* Visits each setting in force for this VM. */
 void service_each_setting(const struct service *service, const struct managed_vm *vm,

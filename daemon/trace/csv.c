@@ -94,7 +94,7 @@ static bool read_rows(const struct csv_reader *reader, GError **error)
         if (reader->columns.vm != NO_COLUMN &&
             !reading_select(reading, records_cell(cells, reader->columns.vm), &wanted, &fault))
             break;
-        struct trace_row row;
+        struct trace_row row = {0};
         if (wanted && read_row(reader, &row, &fault))
             reading_add(reading, row, &fault);
     }

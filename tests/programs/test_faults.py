@@ -1,4 +1,4 @@
-"""Nothing that a guest, a hypervisor or the host does may harm a guest. All against scripted QEMUs."""
+"""Nothing that a guest, a hypervisor or the host does may harm a guest. The QEMUs are scripted."""
 import os
 import random
 import resource

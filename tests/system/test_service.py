@@ -1,8 +1,6 @@
 """The life of the service, from installation to purge. Each test starts where the last ended."""
 import re
 
-import pytest
-
 from programs.waiting import wait_for
 from system.container import GUEST_MIB, ContainedDomain, ContainedGuest
 

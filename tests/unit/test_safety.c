@@ -146,7 +146,7 @@ START_TEST(the_gate_keeps_every_target_within_bounds)
     for (int i = 0; i < 200000; i++) {
         int64_t sizes[5];
         for (int k = 0; k < 5; k++)
-            sizes[k] = g_rand_int_range(random, 1, 1 << 20) * 4 * KIB;
+            sizes[k] = g_rand_int_range(random, 1, 1 << 20) * (4 * KIB);
         struct gate_input in = {.floor_bytes = min_bytes(sizes[0], sizes[1]),
                                 .ceiling_bytes = max_bytes(sizes[0], sizes[1]),
                                 .least_safe_bytes = sizes[2],
