@@ -100,6 +100,7 @@ static bool read_rows(const struct csv_reader *reader, GError **error)
     }
     for (size_t i = 0; i < reader->table->summary_rows; i++)
         reading_note(reading, ODDITY_SUMMARY_ROW, reading->trace.last.time_s);
+    reading->trace.assumed_time_unit = reader->table->assumed_time_unit;
     if (fault)
         g_propagate_error(error, fault);
     return !fault;

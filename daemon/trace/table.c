@@ -258,6 +258,7 @@ static bool read_count(struct table *table, size_t column, double *ret_time_s, G
     if (isnan(number.value) || (*number.unit && strcmp(number.unit, "s") != 0))
         return table_fail(table, column, "is not a time", error);
     *ret_time_s = timestamp_from_count(number.value, table->style.time_unit);
+    table->assumed_time_unit = table->style.time_unit == TIME_UNIT_BY_SIZE && !*number.unit;
     return true;
 }
 

@@ -22,6 +22,7 @@ struct table {
     size_t column_count;
     bool has_header;
     size_t summary_rows; /* skipped */
+    bool assumed_time_unit;
 
     struct table_style style;
     char separator;

@@ -8,6 +8,8 @@
 /* As seconds this is the year 5138; as milliseconds, 1973. */
 #define LARGEST_COUNT_OF_SECONDS 1e11
 #define SPREADSHEET_DAY_OF_1970 25569
+#define SPREADSHEET_DAY_OF_2000 36526
+#define SPREADSHEET_DAY_OF_2100 73051
 #define EARLIEST_DATE_S 3e8 /* 1979 */
 
 static const char *const plain_dates[] = {
@@ -105,6 +107,11 @@ double timestamp_from_count(double count, enum time_unit unit)
     while (fabs(count) >= LARGEST_COUNT_OF_SECONDS)
         count /= 1000;
     return count;
+}
+
+bool timestamp_is_spreadsheet_day(double count)
+{
+    return count >= SPREADSHEET_DAY_OF_2000 && count < SPREADSHEET_DAY_OF_2100;
 }
 
 bool timestamp_is_date(double time_s)

@@ -11,6 +11,7 @@ enum date_order {
 
 enum time_unit {
     TIME_UNIT_BY_SIZE, /* seconds, or milli-, micro- or nanoseconds since 1970 */
+    TIME_UNIT_SECONDS,
     TIME_UNIT_MILLISECONDS,
     TIME_UNIT_DAYS, /* since 1899-12-30, as spreadsheets count */
 };
@@ -27,6 +28,9 @@ enum timestamp_kind timestamp_parse(const char *text, enum date_order *order, do
 
 /* In seconds. */
 double timestamp_from_count(double count, enum time_unit unit);
+
+/* Whether a spreadsheet would show this count as a date from 2000 to 2099. */
+bool timestamp_is_spreadsheet_day(double count);
 
 /* False for a time that more likely counts from the start of a trace than from 1970. */
 bool timestamp_is_date(double time_s);

@@ -26,6 +26,7 @@ struct trace {
     size_t row_count;
     size_t value_count;
     bool in_time_order;
+    bool assumed_time_unit;
     bool from_available; /* use is the maximum less the available memory */
     double earliest_s;
     double latest_s;

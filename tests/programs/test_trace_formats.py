@@ -109,6 +109,21 @@ def test_times_of_day_pass_midnight(replay):
     assert replay.series(HEADER + "23:59:59,1,512\n00:00:00,2,512\n")["time"] == [86399, 86400]
 
 
+@pytest.mark.parametrize("times, arguments, noted", [
+    (["46024.5", "46024.75"], [], True),
+    (["46024", "46025"], [], True),
+    (["46024.5", "46024.75"], ["--time-unit=days"], False),
+    (["46024.5", "46024.75"], ["--time-unit=s"], False),
+    (["46024 s", "46025 s"], [], False),
+    (["12:47:04", "12:47:05"], [], False),
+    (["46024", "46084"], [], False),
+    (["0.5", "0.75"], [], False),
+])
+def test_a_note_on_times_that_may_be_spreadsheet_days(replay, times, arguments, noted):
+    text = HEADER + "".join(f"{time},512,4096\n" for time in times)
+    assert ("--time-unit days" in replay.text(text, *arguments)) == noted
+
+
 def test_si_units(replay):
     text = "time,used,max\n0,1.048576 GB,4 GiB\n"
     assert replay.series(text, "--si")["used_mib"] == [1000]

@@ -38,6 +38,14 @@ static char *describe(const struct trace *trace, enum oddity oddity)
     return g_string_free(note, FALSE);
 }
 
+/* They could as well be seconds since a boot, so they are not converted unasked. */
+static bool times_may_be_days(const struct trace *trace)
+{
+    return trace->assumed_time_unit && trace->usual_step_s <= 1 &&
+           timestamp_is_spreadsheet_day(trace->earliest_s) &&
+           timestamp_is_spreadsheet_day(trace->latest_s);
+}
+
 GPtrArray *notes_on(const struct result *result)
 {
     const struct trace *trace = &result->trace;
@@ -46,6 +54,9 @@ GPtrArray *notes_on(const struct result *result)
         g_ptr_array_add(notes, g_strconcat("not shrunk, because ", result->left_alone, NULL));
     if (trace->from_available)
         g_ptr_array_add(notes, g_strdup("use is taken as the VM's size less its available memory"));
+    if (times_may_be_days(trace))
+        g_ptr_array_add(notes, g_strdup("times are taken as seconds; if they are a spreadsheet's "
+                                        "dates, add --time-unit days"));
     for (enum oddity oddity = 0; oddity < ODDITY_COUNT; oddity++)
         if (trace->oddities[oddity].count > 0)
             g_ptr_array_add(notes, describe(trace, oddity));

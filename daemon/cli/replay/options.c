@@ -27,11 +27,13 @@ struct unit_options {
 static bool read_units(const struct unit_options *given, struct trace_options *trace,
                        GError **error)
 {
-    if (g_strcmp0(given->time_unit, "ms") == 0)
+    if (g_strcmp0(given->time_unit, "s") == 0)
+        trace->style.time_unit = TIME_UNIT_SECONDS;
+    else if (g_strcmp0(given->time_unit, "ms") == 0)
         trace->style.time_unit = TIME_UNIT_MILLISECONDS;
     else if (g_strcmp0(given->time_unit, "days") == 0)
         trace->style.time_unit = TIME_UNIT_DAYS;
-    else if (given->time_unit && strcmp(given->time_unit, "s") != 0)
+    else if (given->time_unit)
         return input_fail(error, "--time-unit takes s, ms or days");
     if (given->unit) {
         trace->unit_bytes = unit_bytes(given->unit, trace->si);
