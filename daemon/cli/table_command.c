@@ -48,5 +48,5 @@ void command_complain(const GError *error, bool point_to_help)
     g_autofree char *message = printable_text(error->message);
     fprintf(stderr, "%s: %s\n", g_get_prgname(), message);
     if (point_to_help)
-        fprintf(stderr, "See `%s --help`.\n", g_get_prgname());
+        fprintf(stderr, "Try `%s --help`.\n", g_get_prgname());
 }

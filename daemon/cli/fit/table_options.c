@@ -6,10 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-#define SUMMARY                                                                                   \
-    "Fits a model to a table with named columns, and prints the fit. With no options, that is\n"  \
-    "least squares of the last column on the other numeric ones. Rows with an empty target are\n" \
-    "predicted. \"-\" is standard input.\n\n"                                                     \
+#define SUMMARY                                                                                  \
+    "Fits a model to a table with named columns, and prints the fit. With no options, that is\n" \
+    "least squares of one column on the other numeric ones: the one named y, target, label,\n"   \
+    "class or used_mib, or else the last. Rows with an empty target are predicted.\n"            \
+    "\"-\" is standard input.\n\n"                                                               \
     "`aerostat fit --jsonl` instead answers one JSON problem a line, from standard input."
 
 #define EXAMPLES                                                                           \

@@ -139,7 +139,7 @@ static void print_headroom(const json_t *headroom)
 {
     print_heading("Headroom");
     print_figure("minimum", size_of(headroom, "minimum_bytes"), "min_headroom");
-    print_figure("learned", size_of(headroom, "learned_bytes"), "from its past forecast errors");
+    print_figure("learned", size_of(headroom, "learned_bytes"), "from its past rises in need");
     print_figure("hot cache", size_of(headroom, "hot_cache_bytes"),
                  "page cache that it may be using");
     if (bytes_of(headroom, "burst_reserve_bytes") > 0)
