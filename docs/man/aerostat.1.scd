@@ -16,6 +16,8 @@ aerostat - watch and steer aerostatd, replay memory traces and fit regressions
 
 *aerostat fit* [_OPTION_...] _FILE_
 
+*aerostat fit --jsonl*
+
 *aerostat --help*|*--version*
 
 # DESCRIPTION
@@ -58,8 +60,9 @@ or *proxmox:*_ID_.
 	fixes each finding. It changes nothing. It also works with the daemon
 	stopped, and then needs the daemon's access to the VMs.
 
-Without a _VM_, *pause*, *release* and *resume* act on all VMs, and on those that
-start later. A pause or a release outlasts a restart of the daemon.
+Without a _VM_, *pause*, *release* and *resume* act on all VMs, also on those
+that are shut down or start later. A pause or a release outlasts a restart of
+the daemon.
 
 These commands find the daemon with:
 
@@ -103,7 +106,8 @@ query, the output of *sadf -d -- -r*, or *-* for standard input.
 	The unit of bare numbers: *bytes*, *KiB*, *MiB*, *GiB*, *TiB* or *percent*.
 
 *--time-unit* *s*|*ms*|*days*
-	The unit of numeric times. Days are counted as a spreadsheet does.
+	The unit of numeric times. Days are counted as a spreadsheet does. By default
+	a number is seconds, or a Unix time in any unit down to nanoseconds.
 
 *--si*
 	Read the file's kB, MB and GB as powers of 1000.
@@ -120,7 +124,8 @@ query, the output of *sadf -d -- -r*, or *-* for standard input.
 # FIT
 
 *aerostat fit* fits a model to a CSV table with named columns. With no options,
-that is least squares of the last column on the other numeric ones. Rows with an
+that is least squares of one column on the other numeric ones: the column named
+*y*, *target*, *label*, *class* or *used_mib*, or else the last. Rows with an
 empty target are predicted. It takes *--decimal* and *--date-order* too.
 
 *-y*, *--target* _COLUMN_

@@ -104,8 +104,8 @@ Each is shown with its default.
 	Where *aerostat*(1) connects. At most 107 bytes.
 
 *control_group* = off
-	A group whose members may run *status*, *top* and *explain*. Only root and
-	the daemon's own user may change anything.
+	A group whose members may run *status*, *top*, *explain* and *doctor*. Only
+	root and the daemon's own user may change anything.
 
 *state_dir* = /var/lib/aerostat
 	Holds what survives a restart. It is created if it is missing.

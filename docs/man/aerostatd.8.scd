@@ -6,7 +6,9 @@ aerostatd - size virtual machines' memory through their balloons
 
 # SYNOPSIS
 
-*aerostatd* [*--config* _FILE_] [*--set*=_KEY_=_VALUE_]... [*--check*] [*--dry-run*]
+*aerostatd* [*--config* _FILE_] [*--set*=_KEY_=_VALUE_]... [*--dry-run*]
+
+*aerostatd* [_OPTION_...] *--check*|*--give-back*|*--survey*
 
 *systemctl enable --now aerostat*
 
