@@ -5,7 +5,8 @@
 
 /* An order may overtake a sample, or trail it, by this much. */
 #define ORDER_DELIVERY_S 0.2
-#define INFLATION_STALL_S 3.0
+#define LARGEST_PAGE_BYTES (64 * KIB)
+#define INFLATION_STALL_S 2.0
 #define DEFLATION_STALL_S 10.0
 
 /* The fastest deflation seen is what the driver can do; a busy guest shows less. */
@@ -27,7 +28,9 @@ void balloon_adopt(struct balloon *balloon, int64_t size_bytes, double now_s)
 
 bool balloon_arrived(const struct balloon *balloon)
 {
-    return llabs(balloon->actual_bytes - balloon->target_bytes) <= BALLOON_TOLERANCE_BYTES;
+    /* An inflation that stops just short leaves a guest with no page to spare, like any other. */
+    int64_t above_bytes = balloon->actual_bytes - balloon->target_bytes;
+    return above_bytes <= LARGEST_PAGE_BYTES && above_bytes >= -BALLOON_TOLERANCE_BYTES;
 }
 
 void balloon_ordered(struct balloon *balloon, int64_t target_bytes, double now_s)

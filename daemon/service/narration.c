@@ -28,7 +28,7 @@ static const char *reason_words(enum reason reason, bool grows)
 {
     static const char *const words[REASON_COUNT] = {
         [REASON_FORECAST] = "its need is forecast to rise",
-        [REASON_FLOOR] = "held up by its floor",
+        [REASON_FLOOR] = "it is near its floor",
         [REASON_CEILING] = "it was above its ceiling",
         [REASON_CACHE] = "sized for its page cache",
         [REASON_BURST] = "staying ahead of a burst",

@@ -313,6 +313,15 @@ START_TEST(a_stalled_inflation_is_withdrawn)
 }
 END_TEST
 
+START_TEST(so_is_one_that_stalls_just_short_of_its_target)
+{
+    int64_t size_bytes = settle();
+    rig.actual_bytes += MIB;
+    run(4);
+    assert_relieved_from(size_bytes, DISTRESS_STALLED_INFLATION);
+}
+END_TEST
+
 START_TEST(a_failed_fit_shrinks_nobody)
 {
     rig.policy.forecast.alpha = NAN;
@@ -498,6 +507,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, allocation_stalls_bring_relief);
     tcase_add_test(tests, a_guest_that_deflated_itself_is_not_squeezed_again);
     tcase_add_test(tests, a_stalled_inflation_is_withdrawn);
+    tcase_add_test(tests, so_is_one_that_stalls_just_short_of_its_target);
     tcase_add_test(tests, a_failed_fit_shrinks_nobody);
     tcase_add_loop_test(tests, a_reboot_gives_everything_back_and_corrects_actual, 0, 3);
     tcase_add_test(tests, a_busy_guest_with_a_stale_actual_is_not_cut_down);
