@@ -16,6 +16,9 @@
 #define MOST_ITERATIONS 200
 #define SGD_PASSES 5
 
+/* Sizes are whole MiB, so the last Newton steps of a default fit would be wasted. */
+#define BARRIER_TOLERANCE 1e-2
+
 struct trend {
     struct regression_params params;
     size_t capacity;
@@ -66,6 +69,7 @@ static struct regression_params params_for(const struct vm_policy *policy)
     if (params.model == REGRESSION_BARRIER || forecast->l1_ratio > 0)
         params.l1_ratio = forecast->l1_ratio;
     if (params.model == REGRESSION_BARRIER) {
+        params.tol = BARRIER_TOLERANCE;
         params.repulsion_ratio = forecast->repulsion_ratio;
         params.repulsion_point = (double)policy->floor_bytes / MIB;
         params.repulsion_width = (double)forecast->barrier_width_bytes / MIB;
