@@ -69,6 +69,7 @@ struct steered_vm {
     double process_read_s;
     struct vm_narration narration;
     bool saved_as_owed;
+    double forgettable_until_s; /* Before this, nothing worth keeping is known of it. */
 
     struct event *timer;
     double timer_s; /* when it fires; 0 if it is not set */
@@ -113,5 +114,6 @@ void saving_open(struct daemon *daemon);
 void saving_close(struct daemon *daemon);
 void saving_recall(struct steered_vm *vm);
 void saving_remember(struct steered_vm *vm); /* and writes it soon */
+void saving_part(struct steered_vm *vm);     /* when it is no longer managed */
 void saving_note_debt(struct steered_vm *vm);
 void saving_tick(struct daemon *daemon, double now_s);

@@ -106,7 +106,7 @@ static void unmanage(struct steered_vm *vm)
 {
     struct daemon *daemon = vm->daemon;
     narrate_flush(&vm->narration, &daemon->service, &vm->managed);
-    saving_remember(vm);
+    saving_part(vm);
     steering_stop(vm);
     if (vm->pid > 0)
         host_remove_process(daemon->host, vm->pid);

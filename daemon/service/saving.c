@@ -3,8 +3,12 @@
 
 #include "host/clock.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #define SAVE_PERIOD_S 300.0
 #define RETRY_PERIOD_S 10.0
+#define LEARNING_S 600.0
 #define GATHER_S 0.02 /* so that many changes make one write */
 
 static const char state_subject[] = "state_dir";
@@ -57,8 +61,10 @@ void saving_recall(struct steered_vm *vm)
 {
     struct guest *guest = vm->managed.guest;
     struct guest_memory memory = {0};
-    if (!state_recall(vm->daemon->state, vm->managed.vm->key, &memory, guest_demand(guest)))
+    if (!state_recall(vm->daemon->state, vm->managed.vm->key, &memory, guest_demand(guest))) {
         memory.hold = vm->daemon->service.hold;
+        vm->forgettable_until_s = clock_now_s() + LEARNING_S;
+    }
     guest_restore(guest, &memory);
     vm->saved_as_owed = memory.target_bytes > 0;
 }
@@ -72,6 +78,18 @@ void saving_remember(struct steered_vm *vm)
     vm->saved_as_owed = memory.target_bytes > 0;
     state_remember(vm->daemon->state, vm->managed.vm->key, &memory, guest_demand(guest));
     write_soon(vm->daemon);
+}
+
+/* On a host of short-lived VMs, each with a new name, the state would else grow with every one. */
+void saving_part(struct steered_vm *vm)
+{
+    struct daemon *daemon = vm->daemon;
+    saving_remember(vm);
+    bool exited = vm->pid > 0 && (process_rss_bytes(vm->pid) == 0 || /* a zombie */
+                                  (getpgid(vm->pid) < 0 && errno == ESRCH));
+    if (exited && clock_now_s() < vm->forgettable_until_s &&
+        guest_save(vm->managed.guest).hold == daemon->service.hold)
+        state_forget(daemon->state, vm->managed.vm->key);
 }
 
 /* A guest is owed its memory from its first statistics on, well before its first shrink. */

@@ -118,6 +118,11 @@ void state_remember(struct state *state, const char *key, const struct guest_mem
     store(state, vm);
 }
 
+void state_forget(struct state *state, const char *key)
+{
+    g_hash_table_remove(state->vms, key);
+}
+
 static gboolean is_owed_memory(void *key, void *vm, void *unused)
 {
     (void)key;

@@ -21,6 +21,8 @@ bool state_recall(const struct state *state, const char *key, struct guest_memor
 void state_remember(struct state *state, const char *key, const struct guest_memory *memory,
                     const struct demand *demand);
 
+void state_forget(struct state *state, const char *key);
+
 /* Whether any VM has a `target_bytes`. */
 bool state_owes_memory(const struct state *state);
 

@@ -126,7 +126,8 @@ _/run/aerostat/running.conf_
 
 _/var/lib/aerostat/state.json_
 	What was learned about each VM, pauses, and which guests are owed memory. It
-	holds up to 8192 VMs, and drops one that has not been seen for 30 days. A
+	holds up to 8192 VMs, and drops one that has not been seen for 30 days, or
+	that ended within ten minutes of first being seen and was not paused. A
 	file that is damaged, unreadable, over 64 MiB or from a newer version is
 	renamed, as in _state.json.damaged-XXXXXX_, and never overwritten.
 
