@@ -46,6 +46,7 @@ struct guest {
 
     double requested_s; /* of the last sample, whatever came of it */
     bool look_now;
+    bool figures_overdue;  /* it may have used its spare memory since the last ones */
     double silent_since_s; /* 0 while it answers */
     int64_t rss_bytes;
     int64_t peak_need_bytes; /* in this tick */

@@ -105,11 +105,22 @@ static enum balloon_news follow_balloon(struct guest *guest, const struct sample
     return balloon_observe(&guest->balloon, sample);
 }
 
+/* The same statistics as before are believable only if nothing should have changed them. */
+static bool missed_news(const struct guest *guest, enum verdict verdict)
+{
+    if (verdict != VERDICT_NOTHING_NEW)
+        return verdict == VERDICT_NO_ANSWER;
+    return guest->now_s < guest->burst.rising_until_s ||
+           guest->reading.last_actual_bytes != guest->reading.last.actual_after_bytes;
+}
+
 void guest_observe(struct guest *guest, const struct sample *sample)
 {
     struct watch watch = guest_watch(guest);
     guest->now_s = sample->received_s;
     guest->requested_s = sample->requested_s;
+    if (sample->requested_s < guest->booted_s)
+        return; /* It shows the old kernel, and would start the warm-up too soon. */
     guest->look_now = false;
     if (sample->rss_bytes != UNKNOWN)
         guest->rss_bytes = sample->rss_bytes;
@@ -117,6 +128,7 @@ void guest_observe(struct guest *guest, const struct sample *sample)
     bool was_known = guest->reading.known;
     enum balloon_news news = follow_balloon(guest, sample);
     enum verdict verdict = reading_take(&guest->reading, sample, &guest->facts);
+    guest->figures_overdue = missed_news(guest, verdict);
     bool answers = verdict == VERDICT_NEW_FIGURES || verdict == VERDICT_REBOOTED;
     if (answers) {
         guest->silent_since_s = 0;

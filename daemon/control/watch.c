@@ -52,7 +52,8 @@ static struct watch watch_for_activity(const struct guest *guest)
     struct burst_context context = guest_burst_context(guest);
     int64_t spare_bytes = LARGEST_SIZE_BYTES;
     if (guest_is_ballooned(guest) && guest->reading.known)
-        spare_bytes = context.size_bytes - guest->reading.urgent_need_bytes;
+        spare_bytes =
+            guest->figures_overdue ? 0 : context.size_bytes - guest->reading.urgent_need_bytes;
     return burst_watch(&guest->burst, &context, spare_bytes);
 }
 

@@ -253,6 +253,23 @@ START_TEST(a_silent_guest_gets_everything_though_its_balloon_is_stuck)
 }
 END_TEST
 
+START_TEST(a_late_answer_in_a_burst_does_not_lengthen_the_watch)
+{
+    rig.facts.deflate_on_oom = rig.facts.deflate_on_oom_offered = false;
+    rig.policy.reclaim = RECLAIM_ALWAYS;
+    update();
+    settle();
+    rig.need_bytes += 20 * MIB;
+    observe();
+    observe();
+    ck_assert_int_lt(rig.target_bytes, FULL);
+    double roomy_cpu_s = guest_watch(rig.guest).cpu_s;
+    rig.sample.freshness = SAMPLE_UNPROVEN;
+    observe();
+    ck_assert_double_lt(guest_watch(rig.guest).cpu_s, roomy_cpu_s / 2);
+}
+END_TEST
+
 START_TEST(low_memory_brings_relief_and_a_back_off)
 {
     int64_t size_bytes = settle();
@@ -501,6 +518,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, statistics_that_lag_the_balloon_are_read_on_the_safe_side);
     tcase_add_loop_test(tests, absurd_numbers_shrink_nobody, 0, 3);
     tcase_add_test(tests, a_silent_guest_gets_everything_though_its_balloon_is_stuck);
+    tcase_add_test(tests, a_late_answer_in_a_burst_does_not_lengthen_the_watch);
     tcase_add_test(tests, low_memory_brings_relief_and_a_back_off);
     tcase_add_test(tests, swapping_brings_relief);
     tcase_add_test(tests, an_oom_kill_brings_relief);
