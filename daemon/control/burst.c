@@ -13,6 +13,9 @@
 /* A sample costs QEMU about 5 ms, so a busy guest trades a larger reserve for fewer of them. */
 #define GUEST_SAMPLES_PER_S 8.0
 #define HOST_SAMPLES_PER_S 150.0
+/* Even an idle guest runs a little. A somewhat larger reserve spaces its samples out. */
+#define IDLE_SAMPLE_GAP_S 30.0
+#define LONGEST_IDLE_PERIOD_S 0.06
 #define BUSY_DUTY 0.03
 #define DUTY_MEMORY_S 20.0
 
@@ -60,10 +63,12 @@ static void learn_duty(struct burst_guard *guard, const struct burst_context *co
                        const struct reading *reading, const struct watch *watch)
 {
     bool woken_by_cpu = isfinite(watch->cpu_s) && reading->requested_s < watch->latest_s;
-    double duty = woken_by_cpu ? fmin(watch->cpu_s / reading->elapsed_s, 1) : 0;
+    double most_duty = fmin(watch->cpu_s / reading->elapsed_s, 1);
+    double duty = woken_by_cpu ? most_duty : fmin(most_duty, guard->duty);
     guard->duty = drift_toward(guard->duty, duty, reading->elapsed_s, DUTY_MEMORY_S);
 
-    double wanted_s = guard->duty * seconds_per_sample(context);
+    double wanted_s = fmax(guard->duty * seconds_per_sample(context),
+                           fmin(guard->duty * IDLE_SAMPLE_GAP_S, LONGEST_IDLE_PERIOD_S));
     guard->period_s = wanted_s < 0.6 * SHORTEST_PERIOD_S
                           ? SHORTEST_PERIOD_S
                           : fmax(steadied(guard->period_s, wanted_s), SHORTEST_PERIOD_S);
@@ -206,6 +211,9 @@ struct watch burst_watch(const struct burst_guard *guard, const struct burst_con
         (double)spare_bytes / fmax(exposure_bytes_per_s(context), 1) - guard->lag_s;
     double run_s = fmax(fmin(affordable_s, fmax(context->interval_s, guard->period_s)),
                         shortest_period_s(guard, facts));
+
+    if (facts->deflate_on_oom)
+        run_s = fmax(run_s, fmin(guard->period_s, LONGEST_IDLE_PERIOD_S));
 
     /* Many vCPUs run up CPU time faster than the clock, but burst_rate is per second of clock. */
     double gap_s = facts->deflate_on_oom ? fmax(run_s, usual_period_s(guard, facts)) : run_s;

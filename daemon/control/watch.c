@@ -2,6 +2,7 @@
 #include "control/guest.h"
 
 #define IDLE_PERIOD_S 15.0
+#define LONGEST_IDLE_PERIOD_S 45.0
 #define UNANSWERED_PERIOD_S 5.0
 #define TESTING_PERIOD_S 2.0
 #define SHORTAGE_PERIOD_S 2.0
@@ -39,7 +40,8 @@ static double longest_gap_s(const struct guest *guest)
         return TESTING_PERIOD_S;
     if (may_have_memory_for_others(guest))
         return fmax(SHORTAGE_PERIOD_S, interval_s);
-    return fmax(IDLE_PERIOD_S, interval_s);
+    double rested_s = guest->requested_s - fmax(guest->balloon.ordered_s, guest->answering_s);
+    return fmax(fmin(fmax(rested_s, IDLE_PERIOD_S), LONGEST_IDLE_PERIOD_S), interval_s);
 }
 
 /* With times counted from the last request. */

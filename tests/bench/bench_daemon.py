@@ -22,7 +22,7 @@ from programs.operating import free_address, scrape, series  # noqa: E402
 from programs.waiting import wait_for  # noqa: E402
 
 SETTLE_S = 2
-MEASURE_S = {10: 5, 1000: 15}  # Idle guests are sampled once in 15 s.
+MEASURE_S = {10: 5, 1000: 15}  # Newly idle guests are sampled once in 15 s.
 REPEATS = 5
 
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_S 1.0
+#define ABSENT_POLL_INTERVAL_S 10.0 /* on a host without libvirt */
 #define RECONNECT_INTERVAL_S 0.2 /* while there are domains, whose bursts nobody sees meanwhile */
 #define CONNECT_PATIENCE_POLLS 5
 #define MOST_THREADS 64
@@ -237,6 +238,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
         if (++libvirt->listing_polls >= CONNECT_PATIENCE_POLLS && !libvirt->trouble)
             set_trouble(libvirt, "libvirt does not answer; restart it if this lasts");
     } else if (libvirt->automatic && !cut_off && !system_socket_exists()) {
+        start_timer(libvirt->timer, ABSENT_POLL_INTERVAL_S);
         set_trouble(libvirt, NULL);
     } else if (!libvirt->subscription) {
         start_listing(libvirt);

@@ -11,6 +11,7 @@
 #define SOCKETS_FOLDER "/var/run/qemu-server"
 #define FILES_FOLDER "/etc/pve/qemu-server"
 #define RESCAN_INTERVAL_S 1.0
+#define ABSENT_RESCAN_INTERVAL_S 15.0 /* on a host without Proxmox */
 #define PROXMOX_POLLING_INTERVAL_S 2
 
 struct proxmox {
@@ -164,6 +165,8 @@ static void finish_scan(struct job *job)
     struct proxmox *proxmox = scan->proxmox;
     proxmox->scanning = false;
     proxmox->scans++;
+    if (!proxmox->required && !scan->installed && scan->findings->len == 0)
+        start_timer(proxmox->timer, ABSENT_RESCAN_INTERVAL_S);
     report_trouble(&proxmox->listener, "proxmox", &proxmox->trouble,
                    proxmox->required && !scan->installed ? FILES_FOLDER
                        " is missing; start pve-cluster, or set proxmox = off"
