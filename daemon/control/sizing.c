@@ -268,9 +268,24 @@ void guest_apply_grant(struct guest *guest)
     place_order(guest, target_bytes, reason_for(guest, claim->grant_bytes));
 }
 
+/* Just after a hotplug or a migration its size is unknown. The budget then counts it in full, and
+ * the full size is the one target that is sure not to shrink it. */
+static void release_unseen(struct guest *guest)
+{
+    int64_t maximum_bytes = guest->facts.maximum_bytes;
+    if (!guest->ours || guest->balloon.target_bytes != UNKNOWN ||
+        guest->facts.configured_bytes < maximum_bytes)
+        return;
+    balloon_adopt(&guest->balloon, min_bytes(guest->order.target_bytes, maximum_bytes),
+                  guest->now_s);
+    place_order(guest, maximum_bytes, REASON_RELEASE);
+}
+
 void guest_claim_give_back(struct guest *guest, double now_s)
 {
     guest->now_s = now_s;
+    if (guest->order.target_bytes > 0)
+        release_unseen(guest);
     update_claim(guest);
     struct claim *claim = &guest->claim;
     claim->fixed = !guest->ours || guest->balloon.target_bytes == UNKNOWN;

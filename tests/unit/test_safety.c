@@ -497,6 +497,16 @@ START_TEST(stopping_gives_back_what_the_budget_allows)
 }
 END_TEST
 
+START_TEST(stopping_just_after_a_hotplug_gives_back_too)
+{
+    settle();
+    notify(EVENT_HOTPLUG);
+    controller_give_back(rig.controller, &roomy_host, rig.now_s);
+    obey();
+    ck_assert_int_eq(rig.target_bytes, FULL);
+}
+END_TEST
+
 START_TEST(an_order_that_failed_is_sent_again)
 {
     int64_t size_bytes = settle();
@@ -539,5 +549,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, it_does_not_fight_another_controller, 0, 2);
     tcase_add_test(tests, a_paused_guest_grows_but_does_not_shrink);
     tcase_add_loop_test(tests, stopping_gives_back_what_the_budget_allows, 0, 2);
+    tcase_add_test(tests, stopping_just_after_a_hotplug_gives_back_too);
     tcase_add_test(tests, an_order_that_failed_is_sent_again);
 }
