@@ -9,7 +9,7 @@
 static unsigned change_count;
 
 /* These three stand in for the running daemon, which would log and write its state. */
-void service_hold(struct service *service G_GNUC_UNUSED, struct managed_vm *vm G_GNUC_UNUSED,
+void service_hold(struct service *service G_GNUC_UNUSED, struct managed_vm *managed G_GNUC_UNUSED,
                   enum hold hold G_GNUC_UNUSED)
 {
     change_count++;

@@ -5,6 +5,8 @@
 
 const int signal_count = SIGNAL_COUNT;
 
+void describe_trace(size_t ticks, const float *needs, float *ret_signals);
+
 void describe_trace(size_t ticks, const float *needs, float *ret_signals)
 {
     struct history history = {0};
