@@ -62,6 +62,7 @@ static struct vm_policy vm_policy(const struct choice *choice, const struct conf
         .ceiling_bytes = ceiling_bytes,
         .min_headroom_bytes = bytes_of(choice, KEY_MIN_HEADROOM, maximum_bytes,
                                        max_bytes(128 * MIB, maximum_bytes / 100)),
+        .keeps_margin = choice->of[KEY_MIN_HEADROOM]->value.form == FORM_AUTO,
         .burst_bytes_per_s = (int64_t)number_of(choice, KEY_BURST_RATE),
         .reclaim = (enum reclaim_mode)number_of(choice, KEY_RECLAIM),
         .cache = (enum cache_mode)number_of(choice, KEY_CACHE),

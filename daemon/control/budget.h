@@ -44,6 +44,9 @@ struct budget_summary {
     int64_t capacity_bytes;  /* the most that the sizes may add up to now */
     int64_t committed_bytes; /* what they add up to */
     int64_t spare_bytes;     /* what may be drawn before the next tick */
+    int64_t needed_bytes;    /* the part that no shortage takes */
+    int64_t wanted_bytes;    /* what they would add up to with room */
+    int limit_index;         /* of the cgroup limit that these figures are for; -1 for the host */
     bool shortage;           /* steady enough to log: it does not flap */
     bool needs_exceed_capacity;
     bool pool_is_low; /* so news of memory that a guest has freed is urgent */

@@ -91,12 +91,14 @@ void controller_tick(struct controller *controller, const struct host_reading *h
 }
 
 void controller_give_back(struct controller *controller, const struct host_reading *host,
-                          double now_s)
+                          enum departure departure, double now_s)
 {
+    struct host_policy policy = controller->policy;
+    if (departure == DEPARTURE_FOR_GOOD)
+        policy.budget_bytes = UNKNOWN;
     for (size_t i = 0; i < controller->count; i++)
         guest_claim_give_back(controller->guests[i], now_s);
-    budget_give_back(controller->budget, &controller->policy, host, controller->claims,
-                     controller->count);
+    budget_give_back(controller->budget, &policy, host, controller->claims, controller->count);
 
     for (size_t i = 0; i < controller->count; i++) {
         struct guest *guest = controller->guests[i];
@@ -110,4 +112,17 @@ void controller_give_back(struct controller *controller, const struct host_readi
 struct budget_summary controller_budget(const struct controller *controller)
 {
     return budget_summary(controller->budget);
+}
+
+struct release_cost controller_release_cost(const struct controller *controller,
+                                            const struct guest *guest)
+{
+    struct release_cost cost = {.room_bytes = controller_budget(controller).spare_bytes};
+    for (size_t i = 0; i < controller->count; i++) {
+        const struct guest *each = controller->guests[i];
+        if (!guest || guest == each)
+            cost.wanted_bytes +=
+                max_bytes(each->facts.configured_bytes - each->claim.target_bytes, 0);
+    }
+    return cost;
 }

@@ -23,6 +23,7 @@ enum guest_state {
     STATE_YIELDING,    /* someone else moved the balloon */
     STATE_HELD,        /* by `aerostat pause` */
     STATE_RELEASED,    /* by `aerostat release` */
+    STATE_UNREACHABLE, /* its hypervisor does not answer */
     STATE_NO_DRIVER,   /* From here on it is left alone. */
     STATE_NO_STATISTICS,
     STATE_HANDS_OFF,  /* reclaim = never, or a floor at the ceiling */
@@ -39,6 +40,7 @@ enum distress {
     DISTRESS_ALLOC_STALLS,
     DISTRESS_STALLED_INFLATION,
     DISTRESS_SILENT,
+    DISTRESS_HUGETLB_FAILURE,
     DISTRESS_COUNT,
 };
 
@@ -55,7 +57,10 @@ enum reason {
     REASON_SHORTAGE,
     REASON_ROOM, /* a `pressure` guest gets memory back */
     REASON_REBOOT,
-    REASON_RELEASE, /* by command, on stop, or because the VM is now left alone */
+    REASON_RELEASE,    /* by command, on stop, or because the VM is now left alone */
+    REASON_MARGIN,     /* for programs that watch available memory */
+    REASON_COLD_CACHE, /* taking cache that seems unused */
+    REASON_TRIM,       /* a trim's way down, and its way back */
     REASON_COUNT,
 };
 
@@ -63,6 +68,27 @@ enum hold {
     HOLD_NONE,
     HOLD_PAUSED,   /* no shrinking; it still grows when it must */
     HOLD_RELEASED, /* back to its configured size, and left there */
+};
+
+enum adviser {
+    ADVISER_LIFECYCLE, /* the floor, and what a boot, a shutdown or a release calls for */
+    ADVISER_DEMAND,
+    ADVISER_BURST,
+    ADVISER_CACHE,
+    ADVISER_DISTRESS,
+    ADVISER_MARGIN,
+    ADVISER_COUNT,
+};
+
+/* An adviser's largest figure: a whole size, or 0 if it has none. */
+struct figure {
+    int64_t size_bytes;
+    enum reason reason;
+};
+
+struct explanation {
+    struct figure figures[ADVISER_COUNT];
+    enum adviser winner;
 };
 
 struct order {
@@ -95,11 +121,25 @@ struct guest_report {
     int64_t hot_cache_bytes;
     int64_t burst_reserve_bytes;
     int64_t grant_bytes;
+    int64_t margin_bytes;
+    int64_t evicted_bytes; /* cache that shrinks have taken since the guest was found */
+    int64_t reread_bytes;  /* the most of that which it may have read again */
     bool squeezed;
+    bool is_trimming;
     double reaction_s;
     double deflate_bytes_per_s;
     double sampled_s; /* the last usable sample; 0 if none */
     struct demand_estimate estimate;
+};
+
+/* What holds only while the same QEMU process runs. All zeros for any other. */
+struct run_memory {
+    int64_t minor_faults; /* A lower count shows a reboot. */
+    int64_t promised_bytes;
+    int64_t resident_bytes;
+    int64_t evicted_bytes;
+    double evicted_s;
+    double warm_s; /* when its warm-up ends or ended; 0 if it has not begun */
 };
 
 /* What is worth keeping over a restart, beside the demand's own memory. Zero means unknown. */
@@ -107,7 +147,20 @@ struct guest_memory {
     enum hold hold;
     int64_t target_bytes; /* set while we hold some of its memory */
     int64_t cache_knee_bytes;
+    double cache_wait_s;
     double deflate_bytes_per_s;
+    struct run_memory run;
+};
+
+/* Both are sums over the guests concerned, in the bytes that the budget counts. */
+struct release_cost {
+    int64_t wanted_bytes;
+    int64_t room_bytes;
+};
+
+enum departure {
+    DEPARTURE_CRASH,    /* The daemon will be back, so the budget still holds. */
+    DEPARTURE_FOR_GOOD, /* Only the host's own memory limits what is given. */
 };
 
 /* Constructors return NULL when out of memory. */
@@ -119,7 +172,11 @@ struct budget_summary controller_budget(const struct controller *controller);
 
 /* Orders each guest back to its configured size, as far as memory allows. Shrinks none. */
 void controller_give_back(struct controller *controller, const struct host_reading *host,
-                          double now_s);
+                          enum departure departure, double now_s);
+
+/* What HOLD_RELEASED would cost as of the last tick, for one guest or, given NULL, for all. */
+struct release_cost controller_release_cost(const struct controller *controller,
+                                            const struct guest *guest);
 
 struct guest *guest_new(struct controller *controller, const struct vm_policy *policy,
                         const struct vm_facts *facts, double now_s);
@@ -135,6 +192,7 @@ void guest_order_failed(struct guest *guest, double now_s); /* the hypervisor di
 struct watch guest_watch(const struct guest *guest);
 
 struct guest_report guest_report(const struct guest *guest);
+struct explanation guest_explain(const struct guest *guest);
 struct demand *guest_demand(struct guest *guest);
 struct guest_memory guest_save(const struct guest *guest);
 void guest_restore(struct guest *guest, const struct guest_memory *memory);
@@ -143,4 +201,5 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory);
 const char *state_name(enum guest_state state);
 const char *distress_name(enum distress distress);
 const char *reason_name(enum reason reason);
+const char *adviser_name(enum adviser adviser);
 const char *obstacle_name(enum obstacle obstacle);

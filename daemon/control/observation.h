@@ -4,6 +4,7 @@
 #include "control/units.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Why ballooning a VM would be useless or harmful, as far as its hypervisor can tell. */
 enum obstacle {
@@ -14,7 +15,7 @@ enum obstacle {
     OBSTACLE_PASSTHROUGH,
     OBSTACLE_HUGEPAGES,
     OBSTACLE_LOCKED_MEMORY,
-    OBSTACLE_FIXED_MEMORY, /* Proxmox: no minimum. A floor from a [vm] section overrides it. */
+    OBSTACLE_FIXED_MEMORY, /* Proxmox: no minimum and no explicit floor. It may still be trimmed. */
     OBSTACLE_PVESTATD,     /* Proxmox balloons it itself */
     OBSTACLE_CONFIG_LOCK,  /* Proxmox: a backup, snapshot or the like holds its lock */
 };
@@ -23,6 +24,12 @@ enum driver_state {
     DRIVER_UNKNOWN, /* The hypervisor cannot tell; statistics are the only sign. */
     DRIVER_ABSENT,
     DRIVER_BOUND,
+};
+
+enum guest_system {
+    SYSTEM_UNKNOWN,
+    SYSTEM_LINUX,
+    SYSTEM_WINDOWS,
 };
 
 struct vm_facts {
@@ -35,6 +42,12 @@ struct vm_facts {
     bool deflate_on_oom;         /* and the driver is known to use it */
     double min_sample_gap_s;     /* where others need the socket too; else 0 */
     bool cpu_clock_readable;
+    enum guest_system system;
+    bool has_free_page_reporting;
+    bool has_several_numa_nodes;
+    bool is_openstack;
+    bool starts_at_minimum; /* Its platform inflates the balloon at each cold start, for good. */
+    uint64_t limit_mask;    /* bit i: it is inside host_reading.limits[i] */
 };
 
 enum freshness {
@@ -62,17 +75,22 @@ struct sample {
     int64_t minor_faults;
     int64_t oom_kills;
     int64_t alloc_stalls;
+    int64_t hugetlb_failures;
     int64_t disk_read_bytes;
+    int64_t disk_read_requests;
     int64_t disk_written_bytes;
-    int64_t rss_bytes; /* of the QEMU process */
+    int64_t rss_bytes; /* of the QEMU process, as are the next two */
+    int64_t ksm_bytes; /* the part of that which KSM shares with other pages */
+    int64_t cpu_us;
+    int64_t imagined_bytes; /* in a dry run, the size that the balloon would have */
 };
 
 /* A sample with every figure UNKNOWN. */
 static inline struct sample blank_sample(enum freshness freshness, double now_s)
 {
-    return (struct sample){now_s,   now_s,   freshness, UNKNOWN, UNKNOWN, UNKNOWN,
-                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN,
-                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct sample){now_s,   now_s,   freshness, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                           UNKNOWN, UNKNOWN, UNKNOWN,   UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
 enum vm_event {
@@ -84,8 +102,18 @@ enum vm_event {
     EVENT_CONTACT_GAP,   /* events may have been missed */
 };
 
+/* One for each bit of `limit_mask`. */
+#define MOST_LIMITS 64
+
+/* A cgroup's memory limit. A slot that is not in use has a total of 0. */
+struct memory_limit {
+    int64_t total_bytes;
+    int64_t available_bytes;
+};
+
 struct host_reading {
-    int64_t total_bytes;     /* RAM outside hugepages, within cgroup limits */
-    int64_t available_bytes; /* with reclaimable ARC, within cgroup limits; UNKNOWN if unreadable */
+    int64_t total_bytes;     /* RAM outside hugepages */
+    int64_t available_bytes; /* with reclaimable ARC; UNKNOWN if unreadable */
     double pressure_percent; /* PSI `some avg60`; 0 without PSI */
+    struct memory_limit limits[MOST_LIMITS];
 };

@@ -10,6 +10,7 @@ enum reclaim_mode {
     RECLAIM_ALWAYS,
     RECLAIM_PRESSURE,
     RECLAIM_NEVER,
+    RECLAIM_TRIM,
 };
 
 enum cache_mode {
@@ -72,6 +73,7 @@ struct vm_policy {
     int64_t floor_bytes;
     int64_t ceiling_bytes;
     int64_t min_headroom_bytes;
+    bool keeps_margin; /* `min_headroom` is auto, so a share of its total stays available too */
     int64_t burst_bytes_per_s;
     enum reclaim_mode reclaim;
     enum cache_mode cache;

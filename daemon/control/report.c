@@ -39,6 +39,13 @@ struct guest_report guest_report(const struct guest *guest)
     };
 }
 
+struct explanation guest_explain(const struct guest *guest)
+{
+    return (struct explanation){
+        .figures[ADVISER_DEMAND] = {guest->estimate.wish_bytes, REASON_NEED},
+        .winner = ADVISER_DEMAND};
+}
+
 struct demand *guest_demand(struct guest *guest)
 {
     return guest->demand;
@@ -69,19 +76,13 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory)
 const char *state_name(enum guest_state state)
 {
     static const char *const names[STATE_COUNT] = {
-        [STATE_MANAGED] = "managed",
-        [STATE_WARMING_UP] = "warming-up",
-        [STATE_BOOTING] = "booting",
-        [STATE_STOPPING] = "stopping",
-        [STATE_DISTRESSED] = "distressed",
-        [STATE_BACKING_OFF] = "backing-off",
-        [STATE_YIELDING] = "yielding",
-        [STATE_HELD] = "paused",
-        [STATE_RELEASED] = "released",
-        [STATE_NO_DRIVER] = "no-driver",
-        [STATE_NO_STATISTICS] = "no-statistics",
-        [STATE_HANDS_OFF] = "hands-off",
-        [STATE_OBSTRUCTED] = "left-alone",
+        [STATE_MANAGED] = "managed",       [STATE_WARMING_UP] = "warming-up",
+        [STATE_BOOTING] = "booting",       [STATE_STOPPING] = "stopping",
+        [STATE_DISTRESSED] = "distressed", [STATE_BACKING_OFF] = "backing-off",
+        [STATE_YIELDING] = "yielding",     [STATE_HELD] = "paused",
+        [STATE_RELEASED] = "released",     [STATE_UNREACHABLE] = "unreachable",
+        [STATE_NO_DRIVER] = "no-driver",   [STATE_NO_STATISTICS] = "no-statistics",
+        [STATE_HANDS_OFF] = "hands-off",   [STATE_OBSTRUCTED] = "left-alone",
     };
     return names[state];
 }
@@ -96,6 +97,7 @@ const char *distress_name(enum distress distress)
         [DISTRESS_OOM_KILL] = "oom-kill",
         [DISTRESS_ALLOC_STALLS] = "allocation-stalls",
         [DISTRESS_STALLED_INFLATION] = "stalled-inflation",
+        [DISTRESS_HUGETLB_FAILURE] = "hugetlb-failure",
         [DISTRESS_SILENT] = "silent",
     };
     return names[distress];
@@ -104,12 +106,23 @@ const char *distress_name(enum distress distress)
 const char *reason_name(enum reason reason)
 {
     static const char *const names[REASON_COUNT] = {
-        [REASON_NONE] = "none",   [REASON_NEED] = "need",         [REASON_FORECAST] = "forecast",
-        [REASON_FLOOR] = "floor", [REASON_CEILING] = "ceiling",   [REASON_CACHE] = "cache",
-        [REASON_BURST] = "burst", [REASON_DISTRESS] = "distress", [REASON_SHORTAGE] = "shortage",
-        [REASON_ROOM] = "room",   [REASON_REBOOT] = "reboot",     [REASON_RELEASE] = "release",
+        [REASON_NONE] = "none",         [REASON_NEED] = "need",
+        [REASON_FORECAST] = "forecast", [REASON_FLOOR] = "floor",
+        [REASON_CEILING] = "ceiling",   [REASON_CACHE] = "cache",
+        [REASON_BURST] = "burst",       [REASON_DISTRESS] = "distress",
+        [REASON_SHORTAGE] = "shortage", [REASON_ROOM] = "room",
+        [REASON_REBOOT] = "reboot",     [REASON_RELEASE] = "release",
+        [REASON_MARGIN] = "margin",     [REASON_COLD_CACHE] = "cold-cache",
+        [REASON_TRIM] = "trim",
     };
     return names[reason];
+}
+
+const char *adviser_name(enum adviser adviser)
+{
+    static const char *const names[ADVISER_COUNT] = {"lifecycle", "demand",   "burst",
+                                                     "cache",     "distress", "margin"};
+    return names[adviser];
 }
 
 const char *obstacle_name(enum obstacle obstacle)

@@ -123,7 +123,7 @@ static void give_back(struct daemon *daemon, enum daemon_phase phase)
     event_del(daemon->tick);
     service->host = host_read(daemon->host);
     if (!service->policy.dry_run)
-        controller_give_back(service->controller, &service->host, now_s);
+        controller_give_back(service->controller, &service->host, DEPARTURE_CRASH, now_s);
     steer_all(daemon, now_s);
     await_progress(daemon, GIVE_BACK_PATIENCE_S);
 }

@@ -38,7 +38,8 @@ static double most(double a, double b)
 
 struct build emulated_linux(double maximum_mib)
 {
-    return (struct build){.maximum_mib = maximum_mib,
+    return (struct build){.system = SYSTEM_LINUX,
+                          .maximum_mib = maximum_mib,
                           .kernel_mib = 150,
                           .inflate_rate = 350,
                           .deflate_rate = 870,

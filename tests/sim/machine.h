@@ -5,11 +5,6 @@
 
 #include "control/observation.h"
 
-enum guest_system {
-    SYSTEM_LINUX,
-    SYSTEM_WINDOWS,
-};
-
 /* What the guest is made of. */
 struct build {
     enum guest_system system;

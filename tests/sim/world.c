@@ -264,7 +264,7 @@ void world_restart_daemon(struct world *world, double down_s)
 void world_stop_daemon(struct world *world)
 {
     struct host_reading host = world_host(world);
-    controller_give_back(world->controller, &host, world->now_s);
+    controller_give_back(world->controller, &host, DEPARTURE_CRASH, world->now_s);
     for (size_t i = 0; i < world->vms->len; i++) {
         world_vm(world, i)->record.leaving = true;
         link_follow(world, world_vm(world, i));

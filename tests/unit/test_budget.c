@@ -26,7 +26,7 @@ static void start_host(int64_t budget_bytes)
     free_host();
     host.budget = budget_new();
     host.policy = (struct host_policy){budget_bytes, GIB, 1, false};
-    host.reading = (struct host_reading){64 * GIB, 32 * GIB, 0};
+    host.reading = (struct host_reading){.total_bytes = 64 * GIB, .available_bytes = 32 * GIB};
     host.count = 0;
 }
 

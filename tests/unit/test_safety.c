@@ -26,7 +26,8 @@ static struct {
     bool stuck;
 } rig;
 
-static const struct host_reading roomy_host = {1024 * GIB, 512 * GIB, 0};
+static const struct host_reading roomy_host = {.total_bytes = 1024 * GIB,
+                                               .available_bytes = 512 * GIB};
 
 static void start(void)
 {
@@ -490,7 +491,7 @@ START_TEST(stopping_gives_back_what_the_budget_allows)
     settle();
     rig.host_policy.budget_bytes = _i == 0 ? UNKNOWN : 1500 * MIB;
     controller_set_policy(rig.controller, &rig.host_policy);
-    controller_give_back(rig.controller, &roomy_host, rig.now_s);
+    controller_give_back(rig.controller, &roomy_host, DEPARTURE_CRASH, rig.now_s);
     obey();
     ck_assert_int_eq(rig.target_bytes, _i == 0 ? FULL : 1500 * MIB);
     ck_assert_int_eq(guest_save(rig.guest).target_bytes > 0, _i == 1);
@@ -501,7 +502,7 @@ START_TEST(stopping_just_after_a_hotplug_gives_back_too)
 {
     settle();
     notify(EVENT_HOTPLUG);
-    controller_give_back(rig.controller, &roomy_host, rig.now_s);
+    controller_give_back(rig.controller, &roomy_host, DEPARTURE_CRASH, rig.now_s);
     obey();
     ck_assert_int_eq(rig.target_bytes, FULL);
 }

@@ -15,7 +15,10 @@ static const char version_1[] =
     "\"target_bytes\":734003200,\"cache_knee_bytes\":503316480,"
     "\"deflate_bytes_per_s\":367001600.0,\"demand\":\"AACAPwAAAEAAAEBA\"}\n]}\n";
 
-static const struct guest_memory shrunk = {HOLD_PAUSED, 700 * MIB, 480 * MIB, 1.5e9};
+static const struct guest_memory shrunk = {.hold = HOLD_PAUSED,
+                                           .target_bytes = 700 * MIB,
+                                           .cache_knee_bytes = 480 * MIB,
+                                           .deflate_bytes_per_s = 1.5e9};
 static struct state *state;
 static struct guest_memory recalled;
 static char *problem;
@@ -205,7 +208,8 @@ START_TEST(the_last_of_many_writes_lands)
 {
     reopen(false);
     for (int i = 1; i <= 200; i++) {
-        state_remember(state, "vm", &(struct guest_memory){HOLD_NONE, i, 0, NAN}, NULL);
+        state_remember(state, "vm",
+                       &(struct guest_memory){.target_bytes = i, .deflate_bytes_per_s = NAN}, NULL);
         state_write(state);
     }
     reopen(false);

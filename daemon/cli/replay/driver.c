@@ -42,7 +42,8 @@ static void describe_guest(struct driver *driver, const struct step *step, doubl
 
 int64_t driver_step(struct driver *driver, const struct step *step)
 {
-    static const struct host_reading host = {HOST_BYTES, HOST_BYTES, 0};
+    static const struct host_reading host = {.total_bytes = HOST_BYTES,
+                                             .available_bytes = HOST_BYTES};
     double now_s = (double)++driver->ticks * driver->interval_s;
     if (step->maximum_changed)
         describe_guest(driver, step, now_s);
