@@ -5,7 +5,7 @@ everything = [part['service'], part['cli'], simulator]
 checks = {
   'unit': [
     'budget', 'config', 'demand', 'fit_barrier', 'fit_classic', 'fit_derivatives', 'fit_workspace',
-    'host', 'hypervisor', 'operator', 'recorder', 'safety', 'state', 'vm_file',
+    'host', 'hypervisor', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
   'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'shortage'],
 }

@@ -45,11 +45,13 @@ struct vm {
 struct hypervisor_listener {
     void *context;
     void (*appeared)(void *context, struct vm *vm); /* with its facts known */
-    void (*changed)(struct vm *vm);                 /* its name, facts or settings */
-    void (*happened)(struct vm *vm, enum vm_event event);
-    void (*sampled)(struct vm *vm, const struct sample *sample); /* `rss_bytes` is left UNKNOWN */
-    void (*resized)(struct vm *vm, const char *error);           /* NULL: the target was taken */
-    void (*vanished)(struct vm *vm);
+    /* Its name, facts or settings. Comes before the sample that revealed the change. */
+    void (*changed)(void *context, struct vm *vm);
+    void (*happened)(void *context, struct vm *vm, enum vm_event event);
+    /* The figures of the QEMU process are left UNKNOWN. */
+    void (*sampled)(void *context, struct vm *vm, const struct sample *sample);
+    void (*resized)(void *context, struct vm *vm, const char *error); /* NULL: it was taken */
+    void (*vanished)(void *context, struct vm *vm);
     /* A socket or a connection is unusable (`problem` says why and what to do), or is no longer so
      * (NULL). Called when that changes, not on each retry. */
     void (*troubled)(void *context, const char *subject, const char *problem);

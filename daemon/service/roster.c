@@ -147,7 +147,7 @@ static void on_appeared(void *context, struct vm *source)
     manage(daemon, source);
 }
 
-static void on_changed(struct vm *source)
+static void on_changed(void *context G_GNUC_UNUSED, struct vm *source)
 {
     struct steered_vm *vm = source->listener_data;
     if (!vm)
@@ -164,12 +164,9 @@ static void on_changed(struct vm *source)
     roster_refresh(vm);
 }
 
-/* The listener's callbacks on a VM that is not managed have no other way to the daemon. */
-static struct daemon *listening_daemon;
-
-static void on_vanished(struct vm *source)
+static void on_vanished(void *context, struct vm *source)
 {
-    struct daemon *daemon = listening_daemon;
+    struct daemon *daemon = context;
     struct steered_vm *vm = source->listener_data;
     if (!vm) {
         g_ptr_array_remove(daemon->doubles, source);
@@ -203,7 +200,6 @@ void roster_open(struct daemon *daemon)
                                              .vanished = on_vanished,
                                              .troubled = on_troubled};
     steering_listen(listener);
-    listening_daemon = daemon;
     daemon->doubles = g_ptr_array_new();
 
     struct event_base *loop = daemon->service.loop;

@@ -88,7 +88,7 @@ void steer_all(struct daemon *daemon, double now_s)
         steer(vm_at(daemon, i), now_s);
 }
 
-static void on_sampled(struct vm *source, const struct sample *sample)
+static void on_sampled(void *context G_GNUC_UNUSED, struct vm *source, const struct sample *sample)
 {
     struct steered_vm *vm = source->listener_data;
     if (!vm)
@@ -110,7 +110,7 @@ static void on_sampled(struct vm *source, const struct sample *sample)
         roster_refresh(vm);
 }
 
-static void on_happened(struct vm *source, enum vm_event event)
+static void on_happened(void *context G_GNUC_UNUSED, struct vm *source, enum vm_event event)
 {
     struct steered_vm *vm = source->listener_data;
     if (!vm)
@@ -129,7 +129,7 @@ static void report_resize(struct steered_vm *vm, const char *error)
     narrate_trouble(&vm->daemon->service, subject, error);
 }
 
-static void on_resized(struct vm *source, const char *error)
+static void on_resized(void *context G_GNUC_UNUSED, struct vm *source, const char *error)
 {
     struct steered_vm *vm = source->listener_data;
     if (!vm)

@@ -18,7 +18,7 @@ static struct {
     bool resizing;
 } told;
 
-static void check_facts(struct vm *vm)
+static void check_facts(void *context G_GNUC_UNUSED, struct vm *vm)
 {
     const struct vm_facts *facts = &vm->facts;
     g_assert_true(told.present && vm->name);
@@ -37,18 +37,19 @@ static void on_appeared(void *context G_GNUC_UNUSED, struct vm *vm)
 {
     g_assert_false(told.present);
     told.present = true;
-    check_facts(vm);
+    check_facts(NULL, vm);
     ask_for_sample(vm);
 }
 
-static void on_happened(struct vm *vm, enum vm_event event G_GNUC_UNUSED)
+static void on_happened(void *context G_GNUC_UNUSED, struct vm *vm,
+                        enum vm_event event G_GNUC_UNUSED)
 {
-    check_facts(vm);
+    check_facts(NULL, vm);
     told.resizing = true;
     vm->operations->resize(vm, vm->facts.maximum_bytes);
 }
 
-static void on_sampled(struct vm *vm, const struct sample *sample)
+static void on_sampled(void *context G_GNUC_UNUSED, struct vm *vm, const struct sample *sample)
 {
     g_assert_true(told.present && told.sampling);
     g_assert_true(sample->freshness == SAMPLE_FAILED ||
@@ -57,13 +58,14 @@ static void on_sampled(struct vm *vm, const struct sample *sample)
     ask_for_sample(vm);
 }
 
-static void on_resized(struct vm *vm G_GNUC_UNUSED, const char *error G_GNUC_UNUSED)
+static void on_resized(void *context G_GNUC_UNUSED, struct vm *vm G_GNUC_UNUSED,
+                       const char *error G_GNUC_UNUSED)
 {
     g_assert_true(told.present && told.resizing);
     told.resizing = false;
 }
 
-static void on_vanished(struct vm *vm G_GNUC_UNUSED)
+static void on_vanished(void *context G_GNUC_UNUSED, struct vm *vm G_GNUC_UNUSED)
 {
     g_assert_true(told.present);
     memset(&told, 0, sizeof told);

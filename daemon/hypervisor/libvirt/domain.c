@@ -128,9 +128,9 @@ static void announce(struct domain *domain)
         domain->appeared = true;
         listener->appeared(listener->context, vm);
     } else if (changed) {
-        listener->changed(vm);
+        listener->changed(listener->context, vm);
         if (hotplugged)
-            listener->happened(vm, EVENT_HOTPLUG);
+            listener->happened(listener->context, vm, EVENT_HOTPLUG);
     }
 }
 
@@ -140,7 +140,7 @@ static void deliver_sample(struct domain *domain, struct sample sample)
     sample.received_s = clock_now_s();
     domain->wants_sample = false;
     event_del(domain->sample_timer);
-    domain->context->listener.sampled(&domain->vm, &sample);
+    domain->context->listener.sampled(domain->context->listener.context, &domain->vm, &sample);
 }
 
 /* A new libvirtd may give out an id again, and a remote domain has no pid. */
@@ -233,7 +233,7 @@ static void deliver_resized(struct domain *domain, const char *error)
 {
     domain->owes_resized = false;
     event_del(domain->resize_timer);
-    domain->context->listener.resized(&domain->vm, error);
+    domain->context->listener.resized(domain->context->listener.context, &domain->vm, error);
 }
 
 static void finish_resize(struct job *job)
@@ -335,7 +335,7 @@ void domain_free(void *data)
 void domain_retire(struct domain *domain)
 {
     if (domain->appeared)
-        domain->context->listener.vanished(&domain->vm);
+        domain->context->listener.vanished(domain->context->listener.context, &domain->vm);
 }
 
 void domain_recheck(struct domain *domain)
@@ -350,7 +350,7 @@ void domain_notify(struct domain *domain, enum vm_event event)
     if (event != EVENT_BALLOON_MOVED)
         outdate_sample(domain);
     if (domain->appeared)
-        domain->context->listener.happened(&domain->vm, event);
+        domain->context->listener.happened(domain->context->listener.context, &domain->vm, event);
 }
 
 void domain_poll(struct domain *domain)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hypervisor/hypervisor.h"
-#include "hypervisor/libvirt/pool.h"
-#include "hypervisor/workers.h"
+#include "hypervisor/libvirt/connections.h"
+#include "workers/workers.h"
 
 struct domain;
 

@@ -1,7 +1,7 @@
 /* libvirt's events, carried from its own thread to the event loop. */
 #pragma once
 
-#include "hypervisor/workers.h"
+#include "workers/workers.h"
 
 #include <libvirt/libvirt.h>
 

@@ -2,7 +2,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/proxmox/vm_file.h"
 #include "hypervisor/qmp/monitor.h"
-#include "hypervisor/workers.h"
+#include "workers/workers.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -18,7 +18,8 @@ void announce_events(struct monitor *monitor)
     monitor->untold_events = 0;
     for (unsigned event = 0; events >> event; event++)
         if (events >> event & 1)
-            monitor->listener->happened(&monitor->vm, (enum vm_event)event);
+            monitor->listener->happened(monitor->listener->context, &monitor->vm,
+                                        (enum vm_event)event);
 }
 
 static bool update_name(struct monitor *monitor)
@@ -85,7 +86,7 @@ void announce_facts(struct monitor *monitor)
         report_trouble(listener, monitor->path, &monitor->trouble, NULL);
         listener->appeared(listener->context, &monitor->vm);
     } else if (changed) {
-        listener->changed(&monitor->vm);
+        listener->changed(listener->context, &monitor->vm);
     }
     announce_events(monitor);
 }

@@ -85,14 +85,14 @@ static void deliver_sample(struct monitor *monitor, struct sample sample)
     sample.received_s = clock_now_s();
     monitor->wants_sample = false;
     event_del(monitor->sample_timer);
-    monitor->listener->sampled(&monitor->vm, &sample);
+    monitor->listener->sampled(monitor->listener->context, &monitor->vm, &sample);
 }
 
 static void deliver_resized(struct monitor *monitor, const char *error)
 {
     monitor->owes_resized = false;
     event_del(monitor->resize_timer);
-    monitor->listener->resized(&monitor->vm, error);
+    monitor->listener->resized(monitor->listener->context, &monitor->vm, error);
 }
 
 /* What the sample has gathered no longer describes the guest. If still wanted, it starts again. */

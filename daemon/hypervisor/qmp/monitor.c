@@ -37,7 +37,7 @@ void monitor_disconnect(struct monitor *monitor)
 static void lose_vm(struct monitor *monitor)
 {
     if (monitor->appeared)
-        monitor->listener->vanished(&monitor->vm);
+        monitor->listener->vanished(monitor->listener->context, &monitor->vm);
     monitor->appeared = false;
     monitor->vm.listener_data = NULL;
     monitor->vm.facts = (struct vm_facts){0};

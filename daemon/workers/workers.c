@@ -1,4 +1,4 @@
-#include "hypervisor/workers.h"
+#include "workers/workers.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -71,16 +71,24 @@ static GQueue take_finished(struct workers *workers)
     return finished;
 }
 
-static void on_woken(evutil_socket_t fd, short what G_GNUC_UNUSED, void *context)
+/* Returns whether there were any. */
+static bool finish_jobs(struct workers *workers)
 {
-    eventfd_t count;
-    eventfd_read(fd, &count);
-    GQueue finished = take_finished(context);
+    GQueue finished = take_finished(workers);
+    bool any = finished.length > 0;
     for (struct job *job; (job = g_queue_pop_head(&finished));) {
         if (job->finish)
             job->finish(job);
         job->free(job);
     }
+    return any;
+}
+
+static void on_woken(evutil_socket_t fd, short what G_GNUC_UNUSED, void *context)
+{
+    eventfd_t count;
+    eventfd_read(fd, &count);
+    finish_jobs(context);
 }
 
 struct workers *workers_open(struct event_base *loop, int most_threads)
@@ -108,15 +116,41 @@ void workers_hurry(struct workers *workers, struct job *job)
     g_thread_pool_move_to_front(workers->threads, job);
 }
 
-void workers_close(struct workers *workers)
+unsigned workers_backlog(struct workers *workers)
 {
-    gint64 deadline_us = g_get_monotonic_time() + CLOSING_PATIENCE_US;
     g_mutex_lock(&workers->lock);
-    workers->closed = TRUE;
+    unsigned count = workers->unfinished;
+    g_mutex_unlock(&workers->lock);
+    return count;
+}
+
+static bool wait_until_idle(struct workers *workers, gint64 deadline_us)
+{
+    g_mutex_lock(&workers->lock);
     while (workers->unfinished > 0 &&
            g_cond_wait_until(&workers->idle, &workers->lock, deadline_us))
         ;
+    bool idle = workers->unfinished == 0;
     g_mutex_unlock(&workers->lock);
+    return idle;
+}
+
+bool workers_drain(struct workers *workers, double patience_s)
+{
+    gint64 deadline_us = g_get_monotonic_time() + (gint64)(patience_s * G_USEC_PER_SEC);
+    for (;;) {
+        bool idle = wait_until_idle(workers, deadline_us);
+        if (!finish_jobs(workers) || !idle)
+            return idle;
+    }
+}
+
+void workers_close(struct workers *workers)
+{
+    g_mutex_lock(&workers->lock);
+    workers->closed = TRUE;
+    g_mutex_unlock(&workers->lock);
+    wait_until_idle(workers, g_get_monotonic_time() + CLOSING_PATIENCE_US);
 
     GQueue finished = take_finished(workers);
     for (struct job *job; (job = g_queue_pop_head(&finished));)

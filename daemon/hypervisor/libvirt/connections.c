@@ -1,4 +1,4 @@
-#include "hypervisor/libvirt/pool.h"
+#include "hypervisor/libvirt/connections.h"
 
 #include <libvirt/virterror.h>
 

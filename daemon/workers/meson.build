@@ -1,0 +1,4 @@
+uses = [glib, libevent]
+sources = files(
+  'workers.c',
+)
