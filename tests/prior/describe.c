@@ -1,5 +1,5 @@
 /* Lets fit_prior.py compute the signals with the daemon's own code. */
-#include "control/demand/history.h"
+#include "control/demand/signals.h"
 
 #include <stddef.h>
 
@@ -9,10 +9,10 @@ void describe_trace(size_t ticks, const float *needs, float *ret_signals);
 
 void describe_trace(size_t ticks, const float *needs, float *ret_signals)
 {
-    struct history history = {0};
+    struct signal_state state = {0};
 
     for (size_t tick = 0; tick < ticks; tick++) {
-        history_add(&history, needs[tick]);
-        history_describe(&history, ret_signals + tick * SIGNAL_COUNT);
+        signals_add(&state, needs[tick]);
+        signals_describe(&state, ret_signals + tick * SIGNAL_COUNT);
     }
 }

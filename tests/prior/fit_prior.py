@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Fits the network that turns a VM's signals into headroom, and prints prior_weights.h.
+"""Fits the network that turns a VM's signals into headroom, and prints network_weights.h.
 
 Reads every CSV (time,used_mib,max_mib) under FOLDER. Needs numpy and a C compiler.
 docs/forecasting.md explains the method.
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-SIGNAL_SOURCES = ("history", "motion", "habits", "spikes", "echoes", "precedents")
+SIGNAL_SOURCES = ("signals", "need_stats", "rise_table", "spikes", "periodicity", "rise_patterns")
 WIDTHS = (24, 12)
 
 # The cost of a tick is its slack as a share of the maximum, plus these.

@@ -1,7 +1,7 @@
 #include "control/demand.h"
 
-#include "control/demand/history.h"
-#include "control/demand/prior.h"
+#include "control/demand/network.h"
+#include "control/demand/signals.h"
 #include "control/demand/surge.h"
 #include "control/demand/trend.h"
 
@@ -23,7 +23,7 @@
 /* After this long within its jitter a VM is calm. Once no echo is left, it is dormant, and its
  * headroom is reviewed only now and then. */
 #define CALM_TICKS 60
-#define DORMANT_TICKS ECHO_LAGS
+#define DORMANT_TICKS PERIOD_LAGS
 #define DORMANT_REVIEW_TICKS 64
 
 /* A VM does not grow while it lacks less than this part of the spare memory wished for it. */
@@ -34,15 +34,15 @@ struct demand {
     struct trend *trend;
     struct surge *surge; /* NULL unless the model judges surges */
     double headroom_scale;
-    struct history history;
-    float prior_share;
+    struct signal_state state;
+    float network_share;
     int64_t calm_need_bytes;
     int64_t calm_ticks;
 };
 
 size_t demand_memory_length(void)
 {
-    return EXPERIENCE_LENGTH;
+    return SAVED_LENGTH;
 }
 
 struct demand *demand_new(const struct vm_policy *policy)
@@ -67,7 +67,7 @@ void demand_free(struct demand *demand)
 
 int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
 {
-    bool wants_surge = judges_surges(policy->forecast.model);
+    bool wants_surge = is_surge_classifier(policy->forecast.model);
     struct trend *trend = trend_new(policy, demand->trend);
     struct surge *surge = wants_surge ? surge_new(&policy->forecast, demand->surge) : NULL;
     if (!trend || (wants_surge && !surge)) {
@@ -87,7 +87,7 @@ int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
 void demand_forget_window(struct demand *demand)
 {
     trend_forget(demand->trend);
-    demand->history.unbroken = false;
+    demand->state.is_continuous = false;
     demand->calm_ticks = 0;
 }
 
@@ -99,8 +99,7 @@ static int64_t to_size(double bytes)
 static void add_need(struct demand *demand, int64_t need_bytes, int64_t maximum_bytes)
 {
     trend_add(demand->trend, need_bytes);
-    history_add(&demand->history,
-                (float)min_bytes(need_bytes, maximum_bytes) / (float)maximum_bytes);
+    signals_add(&demand->state, (float)min_bytes(need_bytes, maximum_bytes) / (float)maximum_bytes);
     if (llabs(need_bytes - demand->calm_need_bytes) > JITTER_BYTES) {
         demand->calm_need_bytes = need_bytes;
         demand->calm_ticks = 0;
@@ -112,14 +111,14 @@ static void add_need(struct demand *demand, int64_t need_bytes, int64_t maximum_
 static float headroom_share(struct demand *demand)
 {
     if (demand->surge)
-        return surge_headroom(demand->surge, &demand->history.experience.motion);
+        return surge_headroom(demand->surge, &demand->state.saved.stats);
 
     if (demand->calm_ticks < DORMANT_TICKS || demand->calm_ticks % DORMANT_REVIEW_TICKS == 0) {
         float signals[SIGNAL_COUNT];
-        history_describe(&demand->history, signals);
-        demand->prior_share = prior_headroom(signals);
+        signals_describe(&demand->state, signals);
+        demand->network_share = network_headroom(signals);
     }
-    return demand->prior_share;
+    return demand->network_share;
 }
 
 static int64_t learned_headroom_bytes(struct demand *demand, int64_t swing_bytes,
@@ -156,7 +155,7 @@ struct demand_estimate demand_tick(struct demand *demand, const struct demand_in
     int64_t maximum_bytes = clamp_bytes(input->maximum_bytes, MIB, LARGEST_SIZE_BYTES);
     add_need(demand, need_bytes, maximum_bytes);
 
-    float swing = motion_swing(&demand->history.experience.motion);
+    float swing = need_stats_swing(&demand->state.saved.stats);
     int64_t swing_bytes = to_size(swing * (double)maximum_bytes);
     struct demand_estimate estimate = {
         .learned_headroom_bytes = learned_headroom_bytes(demand, swing_bytes, maximum_bytes)};
@@ -183,10 +182,10 @@ size_t demand_window(const struct demand *demand, int64_t *ret_needs_bytes, size
 
 void demand_save(const struct demand *demand, float *ret_memory)
 {
-    history_save(&demand->history, ret_memory);
+    signals_save(&demand->state, ret_memory);
 }
 
 void demand_restore(struct demand *demand, const float *memory)
 {
-    history_restore(&demand->history, memory);
+    signals_restore(&demand->state, memory);
 }

@@ -1,6 +1,6 @@
 #include "control/demand/spikes.h"
 
-#include "control/demand/measures.h"
+#include "control/demand/signal_math.h"
 
 #include <string.h>
 
@@ -25,30 +25,32 @@ static float disparity(float a, float b)
 }
 
 /* A moving geometric mean, which one outlier does not carry off. */
-static float blend_ratio(float average, float value, float span)
+static float moving_geometric_mean(float average, float value, float span)
 {
     return value * powf((average + RESIDUE) / (value + RESIDUE), 1 - 1 / span);
 }
 
 static void add_spike(struct spike_class *class, float height)
 {
-    if (counted(class->since_last) > LEAST_INTERVAL_TICKS) {
+    if (to_count(class->since_last) > LEAST_INTERVAL_TICKS) {
         class->count = count_up(class->count);
-        float span = smaller(counted(class->count), REMEMBERED_SPIKES);
+        float span = smaller(to_count(class->count), REMEMBERED_SPIKES);
         if (span > 1)
-            class->irregularity =
-                blend(class->irregularity, disparity(class->since_last, class->interval), span);
-        class->interval = smaller(blend_ratio(class->interval, class->since_last, span), 1);
-        class->height = blend(class->height, height, span);
+            class->irregularity = moving_average(
+                class->irregularity, disparity(class->since_last, class->interval), span);
+        class->interval =
+            smaller(moving_geometric_mean(class->interval, class->since_last, span), 1);
+        class->height = moving_average(class->height, height, span);
     } else {
-        class->height = larger(class->height, blend(class->height, height, REMEMBERED_SPIKES));
+        class->height =
+            larger(class->height, moving_average(class->height, height, REMEMBERED_SPIKES));
     }
     class->since_last = 0;
 }
 
 static void add_to_block(struct spikes *spikes, float need)
 {
-    if (counted(spikes->block_age) * SPIKE_BLOCKS >= HORIZON_TICKS) {
+    if (to_count(spikes->block_age) * SPIKE_BLOCKS >= HORIZON_TICKS) {
         memmove(spikes->block_peaks + 1, spikes->block_peaks, (SPIKE_BLOCKS - 1) * sizeof(float));
         spikes->block_peaks[0] = spikes->block_age = 0;
     }
@@ -62,22 +64,22 @@ static void add_to_stretch(struct spikes *spikes, float height)
     spikes->stretch_height = larger(spikes->stretch_height, larger(height, SMALL_SHARE));
     if (spikes->stretch_count == 0)
         spikes->usual_height = spikes->stretch_height;
-    if (counted(spikes->stretch_age) < STRETCH_TICKS)
+    if (to_count(spikes->stretch_age) < STRETCH_TICKS)
         return;
 
     spikes->stretch_count = count_up(spikes->stretch_count);
-    float span = smaller(counted(spikes->stretch_count), REMEMBERED_STRETCHES);
-    spikes->usual_height_spread = blend(
+    float span = smaller(to_count(spikes->stretch_count), REMEMBERED_STRETCHES);
+    spikes->usual_height_spread = moving_average(
         spikes->usual_height_spread, disparity(spikes->stretch_height, spikes->usual_height), span);
     spikes->usual_height =
-        smaller(blend_ratio(spikes->usual_height, spikes->stretch_height, span), 1);
+        smaller(moving_geometric_mean(spikes->usual_height, spikes->stretch_height, span), 1);
     spikes->stretch_age = spikes->stretch_height = 0;
 }
 
-void spikes_add(struct spikes *spikes, const struct motion *motion)
+void spikes_add(struct spikes *spikes, const struct need_stats *stats)
 {
-    float height = motion->needs[0] - motion->long_mean;
-    float noise = NOISE_MULTIPLE * motion->volatility[TERM_LONG];
+    float height = stats->needs[0] - stats->long_mean;
+    float noise = NOISE_MULTIPLE * stats->volatility[TERM_LONG];
 
     spikes->tallest = fading_maximum(spikes->tallest, height, HORIZON_TICKS);
     for (int i = 0; i < SPIKE_CLASSES; i++) {
@@ -86,7 +88,7 @@ void spikes_add(struct spikes *spikes, const struct motion *motion)
         if (height > larger(class_parts[i] * spikes->tallest, noise))
             add_spike(class, height);
     }
-    add_to_block(spikes, motion->needs[0]);
+    add_to_block(spikes, stats->needs[0]);
     add_to_stretch(spikes, height);
 }
 
@@ -98,9 +100,10 @@ static float highest_of(const float *peaks, int count)
     return highest;
 }
 
-void spikes_describe(const struct spikes *spikes, const struct motion *motion, float *ret_signals)
+void spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
+                     float *ret_signals)
 {
-    float need = motion->needs[0];
+    float need = stats->needs[0];
 
     for (int i = 0; i < SPIKE_CLASSES; i++) {
         const struct spike_class *class = &spikes->classes[i];
@@ -108,7 +111,7 @@ void spikes_describe(const struct spikes *spikes, const struct motion *motion, f
         *ret_signals++ = smaller(class->since_last / (class->interval + SMALL_SHARE), MOST_OVERDUE);
         *ret_signals++ = log_count(class->interval);
         *ret_signals++ = class->irregularity;
-        *ret_signals++ = log_share(motion->long_mean + class->height - need);
+        *ret_signals++ = log_share(stats->long_mean + class->height - need);
     }
     *ret_signals++ = log_share(highest_of(spikes->block_peaks, 2) - need);
     *ret_signals++ = log_share(highest_of(spikes->block_peaks + 2, 2) - need);

@@ -1,14 +1,14 @@
 /* How high this VM's spikes go, how far apart they come, and whether the next is due. */
 #pragma once
 
-#include "control/demand/motion.h"
+#include "control/demand/need_stats.h"
 
 #define SPIKES_SIGNALS 15
 
 #define SPIKE_CLASSES 2
 #define SPIKE_BLOCKS 8
 
-/* In the units of measures.h. Heights are above the long-term mean. Starts as zeros. */
+/* In the units of signal_math.h. Heights are above the long-term mean. Starts as zeros. */
 struct spikes {
     float tallest;
     struct spike_class {
@@ -31,5 +31,6 @@ struct spikes {
     float usual_height_spread;
 };
 
-void spikes_add(struct spikes *spikes, const struct motion *motion);
-void spikes_describe(const struct spikes *spikes, const struct motion *motion, float *ret_signals);
+void spikes_add(struct spikes *spikes, const struct need_stats *stats);
+void spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
+                     float *ret_signals);

@@ -1,6 +1,6 @@
 #include "control/demand/surge.h"
 
-#include "control/demand/measures.h"
+#include "control/demand/signal_math.h"
 #include "control/demand/solver.h"
 
 #include <stdlib.h>
@@ -74,9 +74,10 @@ void surge_free(struct surge *surge)
     free(surge);
 }
 
-static void add_example(struct examples *examples, const struct motion *motion, float least_surge)
+static void add_example(struct examples *examples, const struct need_stats *stats,
+                        float least_surge)
 {
-    float rise = motion->needs[0] - motion->needs[1];
+    float rise = stats->needs[0] - stats->needs[1];
     bool surged = rise > least_surge;
     size_t row = examples->seen++ % EXAMPLES;
 
@@ -87,8 +88,8 @@ static void add_example(struct examples *examples, const struct motion *motion, 
 
     float origin = log_share(0);
     examples->unlabelled[0] = log_share(rise) - origin;
-    examples->unlabelled[1] = log_share(motion->volatility[TERM_SHORT]) - origin;
-    examples->unlabelled[2] = log_share(motion->peak[TERM_MEDIUM] - motion->needs[0]) - origin;
+    examples->unlabelled[1] = log_share(stats->volatility[TERM_SHORT]) - origin;
+    examples->unlabelled[2] = log_share(stats->peak[TERM_MEDIUM] - stats->needs[0]) - origin;
 }
 
 static double logistic_chance(const struct surge *surge)
@@ -126,11 +127,11 @@ static double surge_chance(struct surge *surge)
     return fit.query_probability[1];
 }
 
-float surge_headroom(struct surge *surge, const struct motion *motion)
+float surge_headroom(struct surge *surge, const struct need_stats *stats)
 {
-    float largest_rise = motion->largest_rise[TERM_LONG];
+    float largest_rise = stats->largest_rise[TERM_LONG];
     float least_surge = larger(SURGE_PART * largest_rise, LEAST_SURGE_SHARE);
 
-    add_example(&surge->examples, motion, least_surge);
+    add_example(&surge->examples, stats, least_surge);
     return least_surge + largest_rise * smaller((float)surge_chance(surge) / ALARMING_CHANCE, 1);
 }

@@ -2,12 +2,12 @@
  * The models that judge surges use this in place of the prior. */
 #pragma once
 
-#include "control/demand/motion.h"
+#include "control/demand/need_stats.h"
 #include "control/policy.h"
 
 struct surge;
 
-static inline bool judges_surges(enum forecast_model model)
+static inline bool is_surge_classifier(enum forecast_model model)
 {
     return model >= MODEL_LOGISTIC;
 }
@@ -16,5 +16,5 @@ static inline bool judges_surges(enum forecast_model model)
 struct surge *surge_new(const struct forecast_policy *policy, const struct surge *previous);
 void surge_free(struct surge *surge);
 
-/* Call it once a tick, after motion_add(). Returns a share of the VM's maximum. */
-float surge_headroom(struct surge *surge, const struct motion *motion);
+/* Call it once a tick, after need_stats_add(). Returns a share of the VM's maximum. */
+float surge_headroom(struct surge *surge, const struct need_stats *stats);

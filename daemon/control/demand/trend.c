@@ -27,9 +27,9 @@ struct trend {
     /* An idle VM poses much the same problem at every tick, so it is solved once a window. */
     int64_t steady_need_bytes;
     size_t steady_ticks;
-    bool answer_stands;
-    int64_t answered_headroom_bytes;
-    struct trend_forecast answer;
+    bool has_cached_forecast;
+    int64_t cached_headroom_bytes;
+    struct trend_forecast cached_forecast;
 
     /* Each has `capacity` entries, oldest first, of which the last `count` are in use. */
     double *needs_bytes;
@@ -146,7 +146,7 @@ void trend_add(struct trend *trend, int64_t need_bytes)
     if (++trend->steady_ticks == 2 * trend->capacity)
         trend->steady_ticks = trend->capacity;
     if (trend->steady_ticks <= trend->capacity)
-        trend->answer_stands = false;
+        trend->has_cached_forecast = false;
 }
 
 size_t trend_window(const struct trend *trend, int64_t *ret_needs_bytes, size_t capacity)
@@ -225,10 +225,10 @@ static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_by
 
 struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes)
 {
-    if (!trend->answer_stands || headroom_bytes != trend->answered_headroom_bytes) {
-        trend->answer = fit_window(trend, headroom_bytes);
-        trend->answered_headroom_bytes = headroom_bytes;
-        trend->answer_stands = true;
+    if (!trend->has_cached_forecast || headroom_bytes != trend->cached_headroom_bytes) {
+        trend->cached_forecast = fit_window(trend, headroom_bytes);
+        trend->cached_headroom_bytes = headroom_bytes;
+        trend->has_cached_forecast = true;
     }
-    return trend->answer;
+    return trend->cached_forecast;
 }

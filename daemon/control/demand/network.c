@@ -1,7 +1,7 @@
-#include "control/demand/prior.h"
+#include "control/demand/network.h"
 
-#include "control/demand/measures.h"
-#include "control/demand/prior_weights.h"
+#include "control/demand/network_weights.h"
+#include "control/demand/signal_math.h"
 
 #include <stddef.h>
 
@@ -25,7 +25,7 @@ static inline void rectify(float *values, size_t count)
         values[i] = larger(values[i], 0);
 }
 
-float prior_headroom(const float *signals)
+float network_headroom(const float *signals)
 {
     float first[FIRST_WIDTH];
     float second[SECOND_WIDTH];

@@ -1,17 +1,17 @@
 /* How the need has moved, over the last few ticks and over the last few thousand. */
 #pragma once
 
-#define MOTION_SIGNALS 24
+#define NEED_STATS_SIGNALS 24
 
-enum motion_term {
+enum need_stats_term {
     TERM_SHORT,
     TERM_MEDIUM,
     TERM_LONG,
     TERM_COUNT,
 };
 
-/* In the units of measures.h. Starts as zeros. */
-struct motion {
+/* In the units of signal_math.h. Starts as zeros. */
+struct need_stats {
     float needs[3]; /* newest first */
     float volatility[TERM_COUNT];
     float largest_rise[TERM_COUNT];
@@ -29,9 +29,9 @@ struct motion {
 };
 
 /* Takes up the need after a gap, without counting the difference as a move. */
-void motion_resume(struct motion *motion, float need);
-void motion_add(struct motion *motion, float need);
-void motion_describe(const struct motion *motion, float *ret_signals);
+void need_stats_resume(struct need_stats *stats, float need);
+void need_stats_add(struct need_stats *stats, float need);
+void need_stats_describe(const struct need_stats *stats, float *ret_signals);
 
 /* From the long-term trough to the long-term peak. */
-float motion_swing(const struct motion *motion);
+float need_stats_swing(const struct need_stats *stats);

@@ -2,7 +2,7 @@
  * docs/forecasting.md says how it was fitted, and how to fit it again. */
 #pragma once
 
-#include "control/demand/history.h"
+#include "control/demand/signals.h"
 
 /* The headroom as a share of the VM's maximum, from 0 to 1. */
-float prior_headroom(const float *signals);
+float network_headroom(const float *signals);

@@ -40,13 +40,13 @@ static inline float count_up(float count)
     return smaller(count + 1.0F / HORIZON_TICKS, 1);
 }
 
-static inline float counted(float count)
+static inline float to_count(float count)
 {
     return count * HORIZON_TICKS;
 }
 
 /* A moving average that remembers about `span` values. */
-static inline float blend(float average, float value, float span)
+static inline float moving_average(float average, float value, float span)
 {
     return average + (value + RESIDUE - average) / larger(span, 1);
 }
@@ -64,5 +64,5 @@ static inline float log_share(float share)
 
 static inline float log_count(float count)
 {
-    return logf(1 + counted(count));
+    return logf(1 + to_count(count));
 }

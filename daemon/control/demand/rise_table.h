@@ -1,0 +1,21 @@
+/* What followed, the last times that this VM stood at the same level or made the same move. */
+#pragma once
+
+#include "control/demand/need_stats.h"
+
+#define RISE_TABLE_SIGNALS 4
+
+#define TABLE_LEVELS 48
+#define TABLE_MOVE_SIZES 6
+#define TABLE_HEIGHTS 3
+
+/* In the units of signal_math.h. Starts as zeros. */
+struct rise_table {
+    float rise_from_level[TABLE_LEVELS];
+    float visits_to_level[TABLE_LEVELS];
+    float rise_after_move[(2 * TABLE_MOVE_SIZES + 1) * TABLE_HEIGHTS];
+};
+
+void rise_table_learn(struct rise_table *table, const struct need_stats *before, float next_need);
+void rise_table_describe(const struct rise_table *table, const struct need_stats *stats,
+                         float *ret_signals);
