@@ -6,94 +6,114 @@
 #include <string.h>
 #include <unistd.h>
 
+#define NO_SLOT (-1)
+
+/* A process can be moved to another cgroup, so each read looks up this many again, in turn. */
+#define LOOKUPS_PER_READ 8
+
 enum {
     MEMORY_MAX,
     MEMORY_HIGH,
     MEMORY_CURRENT,
     MEMORY_STAT,
-    MEMORY_PRESSURE,
     FILE_COUNT
 };
 
-struct limit {
-    struct kernel_file files[FILE_COUNT];
+/* Exists while it has a member. */
+struct cgroup {
+    char *path; /* as in /proc/PID/cgroup, but the root is "" */
+    struct cgroup *parent;
+    unsigned member_count;     /* in it or below it */
+    struct kernel_file *files; /* NULL until its limit is first read */
+    int slot;                  /* in host_reading.limits */
 };
 
 struct member {
-    char *cgroup; /* as in /proc/PID/cgroup; NULL if it has none that we can see */
+    pid_t pid;
+    struct cgroup *cgroup; /* NULL if it has none that we can see */
+    bool is_outside_namespace;
     int additions;
 };
 
 struct cgroups {
     char *root;
-    GHashTable *members;       /* pid -> struct member */
-    GHashTable *member_counts; /* cgroup -> the members in it or below it */
-    GHashTable *limits;        /* cgroup -> struct limit, for those with two members or more */
+    GHashTable *by_path; /* of struct cgroup */
+    GHashTable *members; /* by pid */
+    GQueue lookup_order; /* of struct member */
+    struct cgroup *top;
+    unsigned outsider_count;
 };
 
-static struct limit *limit_new(const char *root, const char *cgroup)
+static struct cgroup *find_or_add(struct cgroups *cgroups, const char *path, struct cgroup *parent)
 {
-    static const char *const names[FILE_COUNT] = {"memory.max", "memory.high", "memory.current",
-                                                  "memory.stat", "memory.pressure"};
-    g_autofree char *directory = g_strconcat(root, "/sys/fs/cgroup", cgroup, NULL);
-    struct limit *limit = g_new(struct limit, 1);
-    for (int i = 0; i < FILE_COUNT; i++)
-        limit->files[i] = kernel_file_open(directory, names[i]);
-    return limit;
-}
-
-static void limit_free(void *limit)
-{
-    for (int i = 0; i < FILE_COUNT; i++)
-        kernel_file_close(&((struct limit *)limit)->files[i]);
-    g_free(limit);
-}
-
-static void member_free(void *member)
-{
-    g_free(((struct member *)member)->cgroup);
-    g_free(member);
-}
-
-static void count_in_cgroup(struct cgroups *cgroups, const char *cgroup, int change)
-{
-    int *count = g_hash_table_lookup(cgroups->member_counts, cgroup);
-    if (!count) {
-        count = g_new0(int, 1);
-        g_hash_table_insert(cgroups->member_counts, g_strdup(cgroup), count);
+    struct cgroup *cgroup = g_hash_table_lookup(cgroups->by_path, path);
+    if (!cgroup) {
+        cgroup = g_new(struct cgroup, 1);
+        *cgroup = (struct cgroup){.path = g_strdup(path), .parent = parent, .slot = NO_SLOT};
+        g_hash_table_insert(cgroups->by_path, cgroup->path, cgroup);
     }
-    *count += change;
-
-    if (*count < 2)
-        g_hash_table_remove(cgroups->limits, cgroup);
-    else if (!g_hash_table_contains(cgroups->limits, cgroup))
-        g_hash_table_insert(cgroups->limits, g_strdup(cgroup), limit_new(cgroups->root, cgroup));
-    if (*count == 0)
-        g_hash_table_remove(cgroups->member_counts, cgroup);
+    return cgroup;
 }
 
-/* The root is "". */
-static void count_in_ancestry(struct cgroups *cgroups, const char *cgroup, int change)
+static void cgroup_free(void *data)
 {
-    if (!cgroup)
-        return;
-    g_autofree char *ancestor = g_strdup(cgroup);
-    for (char *end = ancestor + strlen(ancestor); end; end = strrchr(ancestor, '/')) {
-        *end = '\0';
-        count_in_cgroup(cgroups, ancestor, change);
+    struct cgroup *cgroup = data;
+    for (int i = 0; cgroup->files && i < FILE_COUNT; i++)
+        kernel_file_close(&cgroup->files[i]);
+    g_free(cgroup->files);
+    g_free(cgroup->path);
+    g_free(cgroup);
+}
+
+/* Counts a member in the cgroup at `path` and in each ancestor. */
+static struct cgroup *join(struct cgroups *cgroups, const char *path)
+{
+    struct cgroup *cgroup = NULL;
+    for (size_t length = 0;; length += 1 + strcspn(path + length + 1, "/")) {
+        g_autofree char *ancestor = g_strndup(path, length);
+        cgroup = find_or_add(cgroups, ancestor, cgroup);
+        cgroup->member_count++;
+        if (!path[length])
+            return cgroup;
     }
 }
 
-static char *cgroup_of(const char *root, pid_t pid)
+static void leave(struct cgroups *cgroups, const struct member *member)
 {
-    g_autofree char *directory = g_strdup_printf("%s/proc/%d", root, pid);
+    cgroups->outsider_count -= member->is_outside_namespace;
+    for (struct cgroup *cgroup = member->cgroup, *parent; cgroup; cgroup = parent) {
+        parent = cgroup->parent;
+        if (--cgroup->member_count == 0 && cgroup != cgroups->top)
+            g_hash_table_remove(cgroups->by_path, cgroup->path);
+    }
+}
+
+/* Leaves the member where it is if its cgroup cannot be read. */
+static void look_up(struct cgroups *cgroups, struct member *member)
+{
+    g_autofree char *directory = g_strdup_printf("%s/proc/%d", cgroups->root, member->pid);
     struct kernel_text buffer;
-    const char *path = after_label(read_kernel_file_once(directory, "cgroup", &buffer), "0::");
-    bool outside_our_namespace = path && g_str_has_prefix(path, "/..");
-    if (!path || outside_our_namespace)
-        return NULL;
-    size_t length = strcspn(path, "\n");
-    return g_strndup(path, length == strlen("/") ? 0 : length);
+    const char *line = after_label(read_kernel_file_once(directory, "cgroup", &buffer), "0::");
+    if (!line)
+        return;
+    size_t length = strcspn(line, "\n");
+    g_autofree char *path = g_strndup(line, length == strlen("/") ? 0 : length);
+
+    /* Joins first, so that the cgroups that it stays in keep their slots. */
+    struct member before = *member;
+    member->is_outside_namespace = g_str_has_prefix(path, "/..");
+    member->cgroup = member->is_outside_namespace ? NULL : join(cgroups, path);
+    cgroups->outsider_count += member->is_outside_namespace;
+    leave(cgroups, &before);
+}
+
+static void look_up_some(struct cgroups *cgroups)
+{
+    for (unsigned i = 0; i < MIN(cgroups->lookup_order.length, LOOKUPS_PER_READ); i++) {
+        GList *link = g_queue_pop_head_link(&cgroups->lookup_order);
+        look_up(cgroups, link->data);
+        g_queue_push_tail_link(&cgroups->lookup_order, link);
+    }
 }
 
 void cgroups_add_process(struct cgroups *cgroups, pid_t pid)
@@ -101,9 +121,10 @@ void cgroups_add_process(struct cgroups *cgroups, pid_t pid)
     struct member *member = g_hash_table_lookup(cgroups->members, &pid);
     if (!member) {
         member = g_new0(struct member, 1);
-        member->cgroup = cgroup_of(cgroups->root, pid);
-        g_hash_table_insert(cgroups->members, g_memdup2(&pid, sizeof pid), member);
-        count_in_ancestry(cgroups, member->cgroup, 1);
+        member->pid = pid;
+        g_hash_table_insert(cgroups->members, &member->pid, member);
+        g_queue_push_tail(&cgroups->lookup_order, member);
+        look_up(cgroups, member);
     }
     member->additions++;
 }
@@ -113,32 +134,41 @@ void cgroups_remove_process(struct cgroups *cgroups, pid_t pid)
     struct member *member = g_hash_table_lookup(cgroups->members, &pid);
     if (!member || --member->additions > 0)
         return;
-    count_in_ancestry(cgroups, member->cgroup, -1);
+    leave(cgroups, member);
+    g_queue_remove(&cgroups->lookup_order, member);
     g_hash_table_remove(cgroups->members, &pid);
 }
 
 struct cgroups *cgroups_new(const char *root)
 {
-    struct cgroups *cgroups = g_new(struct cgroups, 1);
+    struct cgroups *cgroups = g_new0(struct cgroups, 1);
     cgroups->root = g_strdup(root);
-    cgroups->members = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, member_free);
-    cgroups->member_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    cgroups->limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, limit_free);
+    cgroups->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cgroup_free);
+    cgroups->members = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
+    cgroups->top = find_or_add(cgroups, "", NULL);
 
-    /* A limit on both the daemon and one VM is a container's, and not that VM's own. The root's
-     * limit is a container's even before the first VM starts. */
+    /* A limit on both the daemon and one VM is shared, and not that VM's own. */
     cgroups_add_process(cgroups, getpid());
-    count_in_cgroup(cgroups, "", 2);
     return cgroups;
 }
 
 void cgroups_free(struct cgroups *cgroups)
 {
-    g_hash_table_unref(cgroups->limits);
-    g_hash_table_unref(cgroups->member_counts);
+    g_queue_clear(&cgroups->lookup_order);
     g_hash_table_unref(cgroups->members);
+    g_hash_table_unref(cgroups->by_path);
     g_free(cgroups->root);
     g_free(cgroups);
+}
+
+static void open_files(const char *root, struct cgroup *cgroup)
+{
+    static const char *const names[FILE_COUNT] = {"memory.max", "memory.high", "memory.current",
+                                                  "memory.stat"};
+    g_autofree char *directory = g_strconcat(root, "/sys/fs/cgroup", cgroup->path, NULL);
+    cgroup->files = g_new(struct kernel_file, FILE_COUNT);
+    for (int i = 0; i < FILE_COUNT; i++)
+        cgroup->files[i] = kernel_file_open(directory, names[i]);
 }
 
 static int64_t read_bytes(struct kernel_file *file, int64_t otherwise_bytes)
@@ -149,36 +179,89 @@ static int64_t read_bytes(struct kernel_file *file, int64_t otherwise_bytes)
 }
 
 /* Not the line "file", which includes shared memory such as a guest's RAM. */
-static int64_t reclaimable_bytes(struct limit *limit)
+static int64_t reclaimable_bytes(struct cgroup *cgroup)
 {
     struct kernel_text buffer;
-    const char *stat = kernel_file_read(&limit->files[MEMORY_STAT], &buffer);
+    const char *stat = kernel_file_read(&cgroup->files[MEMORY_STAT], &buffer);
     return labelled_bytes(stat, "inactive_file ", 1) + labelled_bytes(stat, "active_file ", 1) +
            labelled_bytes(stat, "slab_reclaimable ", 1);
 }
 
-static void apply_limit(struct limit *limit, struct host_reading *reading)
+/* All zeros if it has no limit. */
+static struct memory_limit read_limit(const char *root, struct cgroup *cgroup)
 {
-    int64_t limit_bytes = min_bytes(read_bytes(&limit->files[MEMORY_MAX], LARGEST_SIZE_BYTES),
-                                    read_bytes(&limit->files[MEMORY_HIGH], LARGEST_SIZE_BYTES));
+    if (!cgroup->files)
+        open_files(root, cgroup);
+    struct kernel_file *files = cgroup->files;
+    int64_t limit_bytes = min_bytes(read_bytes(&files[MEMORY_MAX], LARGEST_SIZE_BYTES),
+                                    read_bytes(&files[MEMORY_HIGH], LARGEST_SIZE_BYTES));
     if (limit_bytes == LARGEST_SIZE_BYTES)
-        return;
+        return (struct memory_limit){0};
 
-    int64_t used_bytes = read_bytes(&limit->files[MEMORY_CURRENT], 0) - reclaimable_bytes(limit);
-    int64_t room_bytes = clamp_bytes(limit_bytes - used_bytes, 0, limit_bytes);
-    reading->total_bytes = min_bytes(reading->total_bytes, limit_bytes);
-    reading->available_bytes = min_bytes(reading->available_bytes, room_bytes);
-
-    struct kernel_text buffer;
-    double pressure = pressure_percent(kernel_file_read(&limit->files[MEMORY_PRESSURE], &buffer));
-    reading->pressure_percent = MAX(reading->pressure_percent, pressure);
+    int64_t used_bytes = read_bytes(&files[MEMORY_CURRENT], 0) - reclaimable_bytes(cgroup);
+    return (struct memory_limit){limit_bytes,
+                                 clamp_bytes(limit_bytes - used_bytes, 0, limit_bytes)};
 }
 
-void cgroups_limit(struct cgroups *cgroups, struct host_reading *reading)
+/* The root has a limit only in a container. While no VM is outside it, the container is the host.
+ */
+static bool is_whole_host(const struct cgroups *cgroups, const struct cgroup *cgroup)
 {
+    return cgroup == cgroups->top && cgroups->outsider_count == 0;
+}
+
+static void narrow_to_container(struct cgroups *cgroups, struct host_reading *reading)
+{
+    struct memory_limit limit = read_limit(cgroups->root, cgroups->top);
+    if (limit.total_bytes == 0)
+        return;
+    reading->total_bytes = min_bytes(reading->total_bytes, limit.total_bytes);
+    reading->available_bytes = min_bytes(reading->available_bytes, limit.available_bytes);
+}
+
+static uint64_t slot_bit(const struct cgroup *cgroup)
+{
+    return cgroup->slot == NO_SLOT ? 0 : UINT64_C(1) << cgroup->slot;
+}
+
+static void fill_slot(struct cgroups *cgroups, struct cgroup *cgroup, uint64_t *taken_mask,
+                      struct host_reading *reading)
+{
+    struct memory_limit limit = {0};
+    if (cgroup->member_count >= 2 && !is_whole_host(cgroups, cgroup))
+        limit = read_limit(cgroups->root, cgroup);
+
+    if (limit.total_bytes == 0)
+        cgroup->slot = NO_SLOT;
+    else if (cgroup->slot == NO_SLOT && *taken_mask != UINT64_MAX)
+        cgroup->slot = __builtin_ctzll(~*taken_mask);
+    *taken_mask |= slot_bit(cgroup);
+    if (cgroup->slot != NO_SLOT)
+        reading->limits[cgroup->slot] = limit;
+}
+
+void cgroups_read(struct cgroups *cgroups, struct host_reading *reading)
+{
+    look_up_some(cgroups);
+    if (is_whole_host(cgroups, cgroups->top))
+        narrow_to_container(cgroups, reading);
+
     GHashTableIter each;
-    void *limit;
-    g_hash_table_iter_init(&each, cgroups->limits);
-    while (g_hash_table_iter_next(&each, NULL, &limit))
-        apply_limit(limit, reading);
+    void *cgroup;
+    uint64_t taken_mask = 0;
+    g_hash_table_iter_init(&each, cgroups->by_path);
+    while (g_hash_table_iter_next(&each, NULL, &cgroup))
+        taken_mask |= slot_bit(cgroup);
+    g_hash_table_iter_init(&each, cgroups->by_path);
+    while (g_hash_table_iter_next(&each, NULL, &cgroup))
+        fill_slot(cgroups, cgroup, &taken_mask, reading);
+}
+
+uint64_t cgroups_limit_mask(struct cgroups *cgroups, pid_t pid)
+{
+    const struct member *member = g_hash_table_lookup(cgroups->members, &pid);
+    uint64_t mask = 0;
+    for (const struct cgroup *each = member ? member->cgroup : NULL; each; each = each->parent)
+        mask |= slot_bit(each);
+    return mask;
 }

@@ -12,5 +12,6 @@ void cgroups_free(struct cgroups *cgroups);
 void cgroups_add_process(struct cgroups *cgroups, pid_t pid);
 void cgroups_remove_process(struct cgroups *cgroups, pid_t pid);
 
-/* Narrows `reading` to the tightest limit. */
-void cgroups_limit(struct cgroups *cgroups, struct host_reading *reading);
+/* Fills the limits of `reading`, and narrows the rest to a container's limit. */
+void cgroups_read(struct cgroups *cgroups, struct host_reading *reading);
+uint64_t cgroups_limit_mask(struct cgroups *cgroups, pid_t pid);

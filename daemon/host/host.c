@@ -10,6 +10,7 @@ struct host {
     struct kernel_file meminfo;
     struct kernel_file pressure;
     struct kernel_file arcstats;
+    struct kernel_file abdstats;
     struct cgroups *cgroups;
     int64_t total_bytes; /* the last that could be read */
 };
@@ -20,6 +21,7 @@ struct host *host_new(const char *root)
     host->meminfo = kernel_file_open(root, "proc/meminfo");
     host->pressure = kernel_file_open(root, "proc/pressure/memory");
     host->arcstats = kernel_file_open(root, "proc/spl/kstat/zfs/arcstats");
+    host->abdstats = kernel_file_open(root, "proc/spl/kstat/zfs/abdstats");
     host->cgroups = cgroups_new(root);
     return host;
 }
@@ -31,6 +33,7 @@ void host_free(struct host *host)
     kernel_file_close(&host->meminfo);
     kernel_file_close(&host->pressure);
     kernel_file_close(&host->arcstats);
+    kernel_file_close(&host->abdstats);
     cgroups_free(host->cgroups);
     g_free(host);
 }
@@ -45,20 +48,36 @@ void host_remove_process(struct host *host, pid_t pid)
     cgroups_remove_process(host->cgroups, pid);
 }
 
-/* A row is a name, a type and a value. */
-static int64_t arc_bytes(const char *arcstats, const char *label)
+uint64_t host_limit_mask(struct host *host, pid_t pid)
 {
-    const char *row = after_label(arcstats, label);
+    return cgroups_limit_mask(host->cgroups, pid);
+}
+
+/* A row is a name, a type and a value. */
+static int64_t kstat_bytes(const char *kstats, const char *label)
+{
+    const char *row = after_label(kstats, label);
     return row ? leading_bytes(strchr(row + strspn(row, " "), ' '), 1) : UNKNOWN;
 }
 
-/* MemAvailable leaves out ZFS's cache, which shrinks on demand, but not below c_min. */
-static int64_t reclaimable_arc_bytes(struct host *host)
+/* What ZFS's cache adds to MemAvailable. It shrinks on demand, but not below c_min.
+ *
+ * Its scatter buffers are plain pages, which MemAvailable leaves out. The rest is slab, much of
+ * which newer versions mark as reclaimable (openzfs/zfs#16385), so that MemAvailable has it
+ * already. No counter says how much, so the most that it can be is left out. */
+static int64_t reclaimable_arc_bytes(struct host *host, int64_t reclaimable_slab_bytes)
 {
     struct kernel_text buffer;
     const char *arcstats = kernel_file_read(&host->arcstats, &buffer);
-    int64_t least_bytes = arc_bytes(arcstats, "c_min ");
-    return least_bytes == UNKNOWN ? 0 : max_bytes(arc_bytes(arcstats, "size ") - least_bytes, 0);
+    int64_t least_bytes = kstat_bytes(arcstats, "c_min ");
+    int64_t size_bytes = kstat_bytes(arcstats, "size ");
+    if (least_bytes == UNKNOWN || size_bytes == UNKNOWN)
+        return 0;
+
+    const char *abdstats = kernel_file_read(&host->abdstats, &buffer);
+    int64_t scatter_bytes = max_bytes(kstat_bytes(abdstats, "scatter_data_size "), 0);
+    int64_t counted_bytes = clamp_bytes(size_bytes - scatter_bytes, 0, reclaimable_slab_bytes);
+    return max_bytes(size_bytes - least_bytes - counted_bytes, 0);
 }
 
 struct host_reading host_read(struct host *host)
@@ -73,10 +92,12 @@ struct host_reading host_read(struct host *host)
         .total_bytes = host->total_bytes,
         .available_bytes = leading_bytes(after_label(meminfo, "MemAvailable:"), KIB),
     };
-    if (reading.available_bytes != UNKNOWN)
-        reading.available_bytes =
-            min_bytes(reading.available_bytes + reclaimable_arc_bytes(host), reading.total_bytes);
+    if (reading.available_bytes != UNKNOWN) {
+        int64_t slab_bytes = labelled_bytes(meminfo, "SReclaimable:", KIB);
+        reading.available_bytes = min_bytes(
+            reading.available_bytes + reclaimable_arc_bytes(host, slab_bytes), reading.total_bytes);
+    }
     reading.pressure_percent = pressure_percent(kernel_file_read(&host->pressure, &buffer));
-    cgroups_limit(host->cgroups, &reading);
+    cgroups_read(host->cgroups, &reading);
     return reading;
 }

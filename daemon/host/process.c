@@ -30,6 +30,15 @@ int64_t process_rss_bytes(pid_t pid)
     return leading_bytes(second_field, sysconf(_SC_PAGESIZE));
 }
 
+/* The file's mode is 0400, so another user's needs CAP_DAC_OVERRIDE. */
+int64_t process_ksm_bytes(pid_t pid)
+{
+    g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
+    struct kernel_text buffer;
+    return leading_bytes(read_kernel_file_once(directory, "ksm_merging_pages", &buffer),
+                         sysconf(_SC_PAGESIZE));
+}
+
 /* Another user's descriptors show only with CAP_SYS_PTRACE. Without it, passthrough is seen as the
  * memory that it locks. */
 static bool holds_passthrough_device(const char *directory)

@@ -89,9 +89,15 @@ Each is shown with its default.
 	outside hugepages, but from 1G to 8G. The host is short below this, or below
 	twice this while its memory pressure (*some avg60*) is over 10.
 
-	Available memory is *MemAvailable* plus ZFS's ARC above *c_min*. A cgroup v2
-	*memory.max* or *memory.high* lowers it if it binds two VMs or more, or a VM
-	and the daemon; that cgroup's page cache counts as available.
+	Available memory is *MemAvailable* plus ZFS's ARC above *c_min*, less any
+	of the ARC that *MemAvailable* may already count as reclaimable slab.
+
+	A cgroup v2 *memory.max* or *memory.high* that binds two VMs or more, or a
+	VM and the daemon, is a budget of its own for the VMs inside it. That
+	cgroup's page cache counts as available. Up to 64 such limits are followed;
+	any more are ignored until one goes. In a container that holds the daemon
+	and all its VMs, the container's limit is the host's memory, also for
+	percentages.
 
 *interval* = 1s
 	One tick, from 10ms to 60s. Each tick adds a point to every VM's window and
