@@ -19,6 +19,7 @@ struct daemon_settings {
     char *qmp;
     char *libvirt; /* a URI or "auto" */
     enum switch_mode proxmox;
+    bool tunes_host; /* never in a dry run */
     char *control_socket;
     char *control_group; /* may read through the control socket */
     char *state_dir;

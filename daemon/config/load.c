@@ -174,6 +174,8 @@ static struct daemon_settings daemon_settings(const struct config *config)
         .qmp = text_of(config, KEY_QMP),
         .libvirt = text_of(config, KEY_LIBVIRT),
         .proxmox = proxmox->form == FORM_AUTO ? SWITCH_AUTO : chosen,
+        .tunes_host = config->common.of[KEY_TUNE_HOST]->value.number > 0 &&
+                      config->common.of[KEY_DRY_RUN]->value.number == 0,
         .control_socket = text_of(config, KEY_CONTROL_SOCKET),
         .control_group = text_of(config, KEY_CONTROL_GROUP),
         .state_dir = text_of(config, KEY_STATE_DIR),

@@ -22,6 +22,8 @@ const struct setting settings[KEY_COUNT] = {
                     VALUE_SIZE, TAKES_AUTO | TAKES_PERCENT, SIZE_FROM(MIB)},
     [KEY_HOST_RESERVE] = {"host_reserve", "auto", "Kept for the host; auto is 10%, from 1G to 8G",
                           VALUE_SIZE, TAKES_AUTO | TAKES_PERCENT, SIZE_FROM(0)},
+    [KEY_TUNE_HOST] = {"tune_host", "yes", "The service keeps huge pages from undoing savings",
+                       .kind = VALUE_SWITCH},
     [KEY_INTERVAL] = {"interval", "1s", "One tick", VALUE_DURATION, .least = 0.01, .most = 60},
     [KEY_DRY_RUN] = {"dry_run", "no", "Decide and log, but move no balloon", .kind = VALUE_SWITCH},
     [KEY_CONTROL_SOCKET] = {"control_socket", "/run/aerostat/control",

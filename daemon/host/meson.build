@@ -1,4 +1,4 @@
 uses = [glib]
 sources = files(
-  'cgroups.c', 'host.c', 'kernel_file.c', 'process.c',
+  'cgroups.c', 'host.c', 'kernel_file.c', 'khugepaged.c', 'process.c',
 )

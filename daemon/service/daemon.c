@@ -3,6 +3,7 @@
 
 #include "host/clock.h"
 #include "service/config_copy.h"
+#include "service/host_tuning.h"
 #include "text/text.h"
 
 #include <errno.h>
@@ -204,6 +205,7 @@ static void adopt_config(struct daemon *daemon, struct config *config)
     config_free(service->config);
     service->config = config;
     config_copy_keep(service);
+    host_tuning_follow(config);
     if (daemon->phase != PHASE_RUNNING)
         return;
     if (restart) {
@@ -327,6 +329,7 @@ int daemon_run(const struct daemon_options *options, struct config *config)
     } else if (attach(&daemon)) {
         if (serves) {
             config_copy_keep(&daemon.service);
+            host_tuning_follow(config);
             journal_log(MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
                         daemon.service.policy.dry_run ? " as a dry run: no balloon will move" : "");
             sd_notify(0, "READY=1");

@@ -1,6 +1,7 @@
 /* aerostatd: reads its options and its configuration, then runs the daemon. */
 #include "service/config_copy.h"
 #include "service/daemon.h"
+#include "service/host_tuning.h"
 #include "text/text.h"
 
 #include <locale.h>
@@ -103,6 +104,7 @@ static int run(const struct arguments *arguments)
         journal_mute();
     } else if (arguments->give_back) {
         options.job = JOB_GIVE_BACK;
+        host_tuning_undo();
     }
     allow_all_descriptors();
     return daemon_run(&options, config);

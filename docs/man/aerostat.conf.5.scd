@@ -99,6 +99,19 @@ Each is shown with its default.
 	and all its VMs, the container's limit is the host's memory, also for
 	percentages.
 
+*tune_host* = yes
+	While the service runs, it sets
+	_/sys/kernel/mm/transparent_hugepage/khugepaged/max_ptes_none_ to 0. At the
+	kernel's default, khugepaged fills 2 MiB around any page that is present,
+	and so takes back what a balloon has freed. The service logs the change, and
+	undoes it when it stops, unless someone has changed the value since. A dry
+	run, or a daemon that is started by hand, changes nothing.
+
+	The setting is the whole host's. Programs still get huge pages when they
+	first touch memory, but a range with holes is no longer merged later. From
+	Linux 6.12, a host that is short of memory also splits huge pages that are
+	partly zeros.
+
 *interval* = 1s
 	One tick, from 10ms to 60s. Each tick adds a point to every VM's window and
 	shares out the memory. Growth does not wait for a tick.

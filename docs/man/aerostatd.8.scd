@@ -102,9 +102,9 @@ On shutdown it stops before *libvirt-guests* and *pve-guests* do.
 # SANDBOX
 
 The service runs as root, with *CAP_DAC_OVERRIDE* as its only capability. It can
-write only in _/var/lib/aerostat_ and _/run/aerostat_, and only loopback and
-private addresses can reach *metrics_listen*. To widen either, run *systemctl
-edit aerostat*, add lines like these, and restart it:
+write only in _/var/lib/aerostat_ and _/run/aerostat_, and to the one kernel
+setting that *tune_host* changes. Only loopback and private addresses can reach
+*metrics_listen*. To widen either, run *systemctl edit aerostat*, add lines like these, and restart it:
 
 ```
 [Service]

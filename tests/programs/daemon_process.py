@@ -14,7 +14,8 @@ from pathlib import Path
 from programs.waiting import spawn, wait_for
 
 DAEMON_KEYS = {"qmp", "libvirt", "proxmox", "budget", "host_reserve", "interval", "dry_run",
-               "control_socket", "control_group", "state_dir", "metrics_listen", "record_dir"}
+               "control_socket", "control_group", "state_dir", "metrics_listen", "record_dir",
+               "tune_host"}
 SANITIZER_REPORTS = ("Sanitizer", "runtime error:")
 
 
@@ -44,7 +45,7 @@ class Daemon:
         self._command = [*wrapper, *os.environ.get("AEROSTAT_WRAPPER", "").split(),
                          self.program, "--config", self.config_path, *arguments]
         inherited = {name: value for name, value in os.environ.items()
-                     if name not in ("JOURNAL_STREAM", "NOTIFY_SOCKET")}
+                     if name not in ("JOURNAL_STREAM", "NOTIFY_SOCKET", "AEROSTAT_MAX_PTES_NONE")}
         self._environment = inherited | {k: str(v) for k, v in (environment or {}).items()}
         self.process = None
 

@@ -16,6 +16,8 @@ cgroup_controllers = []
 remember_owner = 0
 dynamic_ownership = 0
 """
+# The container shares this machine's kernel. Its /sys is read-only, and the unit is not told of it.
+NO_TUNING = "[Service]\nUnsetEnvironment=AEROSTAT_MAX_PTES_NONE\n"
 
 
 def run(*command):
@@ -45,6 +47,8 @@ def system(tmp_path_factory):
     root.mkdir()
     run("tar", "--extract", "--file", CHECKOUT / "build/system/root.tar", "--directory", root)
     (root / "etc/libvirt/qemu.conf").write_text(QEMU_CONF)
+    (root / "etc/systemd/system/aerostat.service.d").mkdir()
+    (root / "etc/systemd/system/aerostat.service.d/no-tuning.conf").write_text(NO_TUNING)
     add_packages(root / "root", scratch / "package")
     add_meson_install(root / "root", scratch / "clone")
     with Lab() as lab:

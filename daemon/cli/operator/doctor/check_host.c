@@ -77,6 +77,29 @@ static void check_kernel(json_t *findings, const json_t *host)
     }
 }
 
+/* NULL if the kernel has no transparent huge pages. */
+static char *huge_page_setting(const char *name)
+{
+    const char *root = g_getenv("AEROSTAT_HOST_ROOT");
+    g_autofree char *path =
+        g_strconcat(root ? root : "", "/sys/kernel/mm/transparent_hugepage/", name, NULL);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+static void check_huge_pages(json_t *findings)
+{
+    g_autofree char *enabled = huge_page_setting("enabled");
+    g_autofree char *most_holes = huge_page_setting("khugepaged/max_ptes_none");
+    if (!enabled || !most_holes || strstr(enabled, "[never]") || g_str_equal(most_holes, "0"))
+        return;
+    add_finding(findings, SEVERITY_NOTE, "huge-pages-refill", "host",
+                "Transparent huge pages will slowly refill the memory that guests give up.");
+    add_advice(findings, "The service prevents that while it runs, unless tune_host = no, it is a "
+                         "dry run, or it is in a container. To do it yourself:");
+    add_change(findings, "echo 0 > /sys/kernel/mm/transparent_hugepage/khugepaged/max_ptes_none");
+}
+
 static void report_no_vms(json_t *findings, const struct daemon_settings *settings)
 {
     static const char *const modes[] = {
@@ -99,6 +122,7 @@ void check_host(json_t *findings, const json_t *status, const struct daemon_sett
     check_troubles(findings, json_object_get(status, "troubles"));
     check_budget(findings, host, json_object_get(status, "totals"));
     check_kernel(findings, host);
+    check_huge_pages(findings);
     if (settings && json_array_size(json_object_get(status, "vms")) == 0)
         report_no_vms(findings, settings);
 }

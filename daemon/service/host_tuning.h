@@ -1,0 +1,9 @@
+/* Applies and undoes `tune_host`, and logs each change. Only the unit names the kernel's file, in
+ * AEROSTAT_MAX_PTES_NONE, so a daemon that is started in any other way changes nothing. */
+#pragma once
+
+#include "config/config.h"
+
+/* At the start and after each reload. */
+void host_tuning_follow(const struct config *config);
+void host_tuning_undo(void);
