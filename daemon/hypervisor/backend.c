@@ -48,13 +48,18 @@ bool vm_set_facts(struct vm *vm, const struct vm_facts *facts)
     struct vm_facts old = vm->facts;
     vm->facts = *facts;
     vm->facts.cpu_clock_readable = old.cpu_clock_readable;
+    vm->facts.limit_mask = old.limit_mask;
     return old.configured_bytes != facts->configured_bytes ||
            old.maximum_bytes != facts->maximum_bytes ||
            old.virtio_mem_bytes != facts->virtio_mem_bytes || old.obstacle != facts->obstacle ||
            old.driver != facts->driver ||
            old.deflate_on_oom_offered != facts->deflate_on_oom_offered ||
            old.deflate_on_oom != facts->deflate_on_oom ||
-           old.min_sample_gap_s != facts->min_sample_gap_s;
+           old.min_sample_gap_s != facts->min_sample_gap_s || old.system != facts->system ||
+           old.has_free_page_reporting != facts->has_free_page_reporting ||
+           old.has_several_numa_nodes != facts->has_several_numa_nodes ||
+           old.is_openstack != facts->is_openstack ||
+           old.starts_at_minimum != facts->starts_at_minimum;
 }
 
 bool vm_set_settings(struct vm *vm, const struct vm_setting *settings, size_t count)

@@ -25,6 +25,7 @@ enum statistic {
     STATISTIC_OOM_KILLS,
     STATISTIC_ALLOC_STALLS,
     STATISTIC_HUGETLB_ALLOCATIONS,
+    STATISTIC_HUGETLB_FAILURES,
     STATISTIC_COUNT,
 };
 
@@ -34,7 +35,6 @@ struct statistics {
 };
 
 struct statistics no_statistics(void);
-bool statistics_come_from_linux(const struct statistics *statistics);
 void statistics_copy_to_sample(const struct statistics *statistics, struct sample *sample);
 
 struct moment {
@@ -45,12 +45,14 @@ struct moment {
 struct moment moment_now(void);
 
 /* One for each VM; starts zeroed. */
-struct freshness_judge {
+struct freshness_tracker {
     struct statistics latest;
     bool has_history;     /* `latest` comes from this boot, on this host */
     bool latest_is_final; /* no answer is on its way, and the stamps follow our wall clock */
     double answered_s;    /* when a change last proved an answer */
     double first_wait_s;  /* between the refresh and the first reading; follows the guest's pace */
+    double answer_s;      /* how long its answers have lately taken */
+    bool is_overdue;      /* an earlier refresh is known to be unanswered */
 
     /* Of the refresh that is under way. */
     int64_t requested_wall_s;
@@ -58,25 +60,28 @@ struct freshness_judge {
     unsigned readings;
     bool has_baseline;
     bool changed_unseen; /* since the last sample, but perhaps before the refresh */
+    bool answered_late;  /* and that change was the overdue answer */
 };
 
-struct verdict {
+struct freshness_result {
     bool reached;
     enum freshness freshness; /* if reached */
     double wait_s;            /* if not: until the next reading */
 };
 
 /* After a reset, a pause, a migration or a failed exchange. */
-void judge_forget(struct freshness_judge *judge);
+void freshness_forget(struct freshness_tracker *tracker);
 
 /* Starts a sample. If it returns true, read the statistics before the refresh as well, and pass
- * them to judge_baseline(). */
-bool judge_begin(struct freshness_judge *judge, int64_t polling_interval_s, struct moment now);
-void judge_baseline(struct freshness_judge *judge, const struct statistics *statistics);
+ * them to freshness_baseline(). */
+bool freshness_begin(struct freshness_tracker *tracker, int64_t polling_interval_s,
+                     struct moment now);
+void freshness_baseline(struct freshness_tracker *tracker, const struct statistics *statistics);
 
 /* The hypervisor has taken the refresh: the guest's time runs from here. */
-void judge_refreshed(struct freshness_judge *judge, struct moment now);
+void freshness_refreshed(struct freshness_tracker *tracker, struct moment now);
 
 /* `can_answer` is false for a guest that is paused or has no driver, which is not waited for. */
-struct verdict judge_reading(struct freshness_judge *judge, const struct statistics *statistics,
-                             bool can_answer, struct moment now);
+struct freshness_result freshness_check(struct freshness_tracker *tracker,
+                                        const struct statistics *statistics, bool can_answer,
+                                        struct moment now);

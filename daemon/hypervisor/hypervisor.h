@@ -36,7 +36,7 @@ struct vm {
     char *name;
     char *id;              /* Proxmox's; else NULL */
     pid_t pid;             /* QEMU's; 0 if unknown */
-    struct vm_facts facts; /* `cpu_clock_readable` is the listener's to find out */
+    struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
     struct vm_setting *settings;
     size_t setting_count;
     void *listener_data;

@@ -1,15 +1,15 @@
 uses = [part['text'], part['host'], part['workers'], libevent, jansson]
 sources = files(
-  'backend.c', 'freshness.c',
+  'backend.c', 'freshness.c', 'system.c',
   'proxmox/proxmox.c', 'proxmox/vm_file.c',
-  'qmp/announcer.c', 'qmp/channel.c', 'qmp/dialogue.c', 'qmp/figures.c', 'qmp/machine.c',
-  'qmp/monitor.c', 'qmp/resizer.c', 'qmp/sampler.c', 'qmp/sockets.c',
+  'qmp/channel.c', 'qmp/figures.c', 'qmp/machine.c', 'qmp/monitor.c', 'qmp/notify.c',
+  'qmp/requests.c', 'qmp/resizer.c', 'qmp/sampler.c', 'qmp/sockets.c',
 )
 if libvirt.found()
-  uses += [libvirt, libxml]
+  uses += [libvirt, dependency('libvirt-qemu'), libxml]
   sources += files(
-    'libvirt/calls.c', 'libvirt/definition.c', 'libvirt/domain.c', 'libvirt/events.c',
-    'libvirt/libvirt.c', 'libvirt/connections.c',
+    'libvirt/calls.c', 'libvirt/connections.c', 'libvirt/definition.c', 'libvirt/domain.c',
+    'libvirt/events.c', 'libvirt/libvirt.c',
   )
 else
   sources += files('libvirt/absent.c')

@@ -1,4 +1,4 @@
-"""A scripted QMP server that behaves like QEMU 7.2 with a Linux guest.
+"""A scripted QMP server that behaves like QEMU 7.2 with a Linux or Windows guest.
 
     with FakeQemu(tmp_path / "web.qmp", name="web", need_mib=300) as vm:
         vm.set(need_mib=900)
@@ -22,6 +22,8 @@ from programs.waiting import spawn
 
 MISSING = 2**64 - 1
 KERNEL_MIB = 64
+TMPFS_MIB = 1  # in Linux's `disk-caches`, and not reclaimable
+WINDOWS_CACHE_MIB = 120  # CacheBytes: in use, unlike the standby cache
 PAGE_BYTES = 4096
 STEP_S = 0.01
 ALLOCATED_MIB_PER_CPU_S = 2048
@@ -38,14 +40,19 @@ class Machine:
     name: str = None
     max_mib: float = 2048
     balloon: bool = True
-    deflate_on_oom: bool = True
+    deflate_on_oom: bool = True  # as offered; Windows accepts neither
+    free_page_reporting: bool = False
+    numa_nodes: int = 0
     status: str = "running"
     migration: str = None  # the status in query-migrate
     dimms_mib: list = fresh(list)  # part of max_mib
     devices: dict = fresh(dict)  # more of them, such as {"gpu": "vfio-pci"}
     polling_interval_s: int = 0
+    start_mib: float = None  # a target from before the test; the balloon is there if `driver` is
 
+    system: str = "linux"  # or "windows", or "freebsd", which sends no statistics
     driver: bool = True
+    answer_delay_s: float = 0  # between a request for statistics and the guest's answer
     answers: bool = True  # False: statistics and the balloon stop, as after a panic
     need_mib: float = 300
     need_mib_per_s: float = 0  # how fast the guest gets to a new need; 0 is at once
@@ -53,6 +60,7 @@ class Machine:
     busy: float = 0  # the share of a core that it uses for nothing
     balloon_mib_per_s: float = 8192
     disk_read_bytes: int = 0
+    disk_read_requests: int = 0
     statistics: dict = fresh(dict)  # replace the true ones, such as {"stat-swap-in": 4096}
 
     clock_offset_s: float = 0  # of the stamps on its statistics
@@ -91,12 +99,14 @@ class Server:
         self.machine = machine
         self.changed = threading.Condition()
         self.clients = []  # those that get events
-        self.size_mib = self.target_mib = machine.max_mib
-        self.actual_mib = machine.max_mib  # as the driver last reported it
+        self.target_mib = machine.start_mib or machine.max_mib
+        self.size_mib = self.target_mib if machine.driver else machine.max_mib
+        self.actual_mib = self.size_mib  # as the driver last reported it
         self.used_mib = self.idle_mib = machine.need_mib
         self.unannounced = False
         self.announced_s = 0
         self.next_poll_s = 0
+        self.answer_timer = None
         self.faults = 1000
         self.last_sample = {"stats": dict.fromkeys(self.true_statistics(), MISSING),
                             "last-update": 0}
@@ -114,14 +124,35 @@ class Server:
         available = max(0, self.size_mib - self.used_mib)
         cache = min(available, machine.cache_mib)
         total = (machine.max_mib if machine.deflate_on_oom else self.size_mib) - KERNEL_MIB
-        sizes = {"total-memory": total, "available-memory": available, "disk-caches": cache,
-                 "free-memory": available - cache, "swap-in": 0, "swap-out": 0}
+        sizes = {"total-memory": total, "available-memory": available,
+                 "disk-caches": cache + TMPFS_MIB, "free-memory": available - cache,
+                 "swap-in": 0, "swap-out": 0}
+        if machine.system == "windows":  # Its `cache_mib` is standby cache, which counts as free.
+            sizes |= {"total-memory": machine.max_mib, "free-memory": available,
+                      "available-memory": available + WINDOWS_CACHE_MIB / 2,
+                      "disk-caches": WINDOWS_CACHE_MIB}
         return {**{f"stat-{name}": int(mib * MIB) for name, mib in sizes.items()},
                 "stat-minor-faults": self.faults, "stat-major-faults": 0,
                 "stat-htlb-pgalloc": 0, "stat-htlb-pgfail": 0}
 
+    def accepts(self, feature):
+        return self.machine.system == "linux" and getattr(self.machine, feature)
+
+    def request_sample(self):
+        """As in QEMU, one request is out at a time."""
+        if not self.machine.answer_delay_s:
+            self.take_sample()
+        elif not self.answer_timer:
+            self.answer_timer = threading.Timer(self.machine.answer_delay_s, self.answer_late)
+            self.answer_timer.start()
+
+    def answer_late(self):
+        with self.changed:
+            self.answer_timer = None
+            self.take_sample()
+
     def take_sample(self):
-        if self.driver_runs():
+        if self.driver_runs() and self.machine.system != "freebsd":
             self.last_sample = {"stats": self.true_statistics() | self.machine.statistics,
                                 "last-update": int(time.time() + self.machine.clock_offset_s)}
             self.next_poll_s = time.monotonic() + self.machine.polling_interval_s
@@ -145,7 +176,7 @@ class Server:
 
     def run_out_of_memory(self):
         machine = self.machine
-        if machine.deflate_on_oom and self.used_mib <= machine.max_mib:
+        if self.accepts("deflate_on_oom") and self.used_mib <= machine.max_mib:
             self.report_size(self.used_mib)
             self.target_mib = self.used_mib  # Linux stays there until the next command.
         else:
@@ -206,7 +237,11 @@ class Server:
 
     def on_query_blockstats(self):
         return [{"device": "disk0",
-                 "stats": {"rd_bytes": self.machine.disk_read_bytes, "wr_bytes": 0}}]
+                 "stats": {"rd_bytes": self.machine.disk_read_bytes, "wr_bytes": 0,
+                           "rd_operations": self.machine.disk_read_requests}}]
+
+    def on_x_query_numa(self):
+        return {"human-readable-text": f"{self.machine.numa_nodes} nodes\n"}
 
     def require_balloon(self):
         if not self.machine.balloon:
@@ -239,8 +274,9 @@ class Server:
         if path != BALLOON or not self.machine.balloon:
             raise CommandError(f"Device '{path}' not found", "DeviceNotFound")
         if self.machine.polling_interval_s and time.monotonic() >= self.next_poll_s:
-            self.take_sample()
-        properties = {"guest-stats": self.last_sample, "free-page-reporting": False,
+            self.request_sample()
+        properties = {"guest-stats": self.last_sample,
+                      "free-page-reporting": self.machine.free_page_reporting,
                       "guest-stats-polling-interval": self.machine.polling_interval_s,
                       "deflate-on-oom": self.machine.deflate_on_oom}
         if property not in properties:
@@ -254,7 +290,7 @@ class Server:
         self.machine.polling_interval_s = value
         self.next_poll_s = time.monotonic() + value
         if value and not was_polling:
-            self.take_sample()
+            self.request_sample()
         return {}
 
     def on_x_query_virtio(self):
@@ -264,15 +300,17 @@ class Server:
     def on_x_query_virtio_status(self, path):
         if path not in [device["path"] for device in self.on_x_query_virtio()]:
             raise CommandError(f"Path {path} is not a VirtIODevice")
-        features = ["VIRTIO_BALLOON_F_STATS_VQ: Guest memory stats VQ available"]
-        if self.machine.deflate_on_oom:
-            features.append("VIRTIO_BALLOON_F_DEFLATE_ON_OOM: Deflate balloon on OOM")
+        optional = {"deflate_on_oom": "VIRTIO_BALLOON_F_DEFLATE_ON_OOM: Deflate balloon on OOM",
+                    "free_page_reporting": "VIRTIO_BALLOON_F_REPORTING: Page reporting enabled"}
+        basic = ["VIRTIO_BALLOON_F_STATS_VQ: Guest memory stats VQ available"]
+        offered = basic + [text for name, text in optional.items() if getattr(self.machine, name)]
+        accepted = basic + [text for name, text in optional.items() if self.accepts(name)]
         bound = self.machine.driver
         statuses = ["VIRTIO_CONFIG_S_DRIVER_OK: Driver setup and ready"]
         return {"name": "virtio-balloon", "started": bound,
                 "status": {"statuses": statuses if bound else []},
-                "host-features": {"dev-features": features},
-                "guest-features": {"dev-features": features if bound else []}}
+                "host-features": {"dev-features": offered},
+                "guest-features": {"dev-features": accepted if bound else []}}
 
     def on_fake_get(self):
         return dataclasses.asdict(self.machine)

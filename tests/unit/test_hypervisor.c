@@ -16,15 +16,15 @@ static struct statistics stamped(int64_t stamp_s, int64_t available_bytes)
 /* One sample of a guest whose statistics are `before` the refresh and `after` it. */
 static enum freshness judged(struct statistics before, struct statistics after, double *ret_took_s)
 {
-    struct freshness_judge judge = {0};
+    struct freshness_tracker tracker = {0};
     struct moment now = {0, WALL_S};
-    ck_assert(judge_begin(&judge, IDLE_POLLING_INTERVAL_S, now));
-    judge_baseline(&judge, &before);
-    struct verdict verdict;
-    while (!(verdict = judge_reading(&judge, &after, true, now)).reached)
-        now.steady_s += verdict.wait_s;
+    ck_assert(freshness_begin(&tracker, IDLE_POLLING_INTERVAL_S, now));
+    freshness_baseline(&tracker, &before);
+    struct freshness_result result;
+    while (!(result = freshness_check(&tracker, &after, true, now)).reached)
+        now.steady_s += result.wait_s;
     *ret_took_s = now.steady_s;
-    return verdict.freshness;
+    return result.freshness;
 }
 
 START_TEST(a_change_after_the_refresh_is_fresh_whatever_the_clock_says)
@@ -65,29 +65,29 @@ START_TEST(missing_figures_are_unknown_and_absurd_ones_saturate)
 
 START_TEST(a_guest_that_cannot_answer_is_not_waited_for)
 {
-    struct freshness_judge judge = {0};
+    struct freshness_tracker tracker = {0};
     struct moment now = {0, WALL_S};
     struct statistics old = stamped(WALL_S, 1);
-    judge_begin(&judge, IDLE_POLLING_INTERVAL_S, now);
-    judge_baseline(&judge, &old);
-    struct verdict verdict = judge_reading(&judge, &old, false, now);
-    ck_assert(verdict.reached && verdict.freshness == SAMPLE_STALE);
+    freshness_begin(&tracker, IDLE_POLLING_INTERVAL_S, now);
+    freshness_baseline(&tracker, &old);
+    struct freshness_result result = freshness_check(&tracker, &old, false, now);
+    ck_assert(result.reached && result.freshness == SAMPLE_STALE);
 }
 
 START_TEST(the_baseline_is_skipped_only_while_nothing_else_can_bring_an_answer)
 {
-    struct freshness_judge answered = {0};
+    struct freshness_tracker answered = {0};
     struct moment now = {0, WALL_S};
     struct statistics before = stamped(WALL_S - 9, 1), after = stamped(WALL_S, 1);
-    judge_begin(&answered, IDLE_POLLING_INTERVAL_S, now);
-    judge_baseline(&answered, &before);
-    ck_assert_int_eq(judge_reading(&answered, &after, true, now).freshness, SAMPLE_FRESH);
+    freshness_begin(&answered, IDLE_POLLING_INTERVAL_S, now);
+    freshness_baseline(&answered, &before);
+    ck_assert_int_eq(freshness_check(&answered, &after, true, now).freshness, SAMPLE_FRESH);
 
-    struct freshness_judge idle = answered, polled = answered, reset = answered;
-    judge_forget(&reset);
-    ck_assert(!judge_begin(&idle, IDLE_POLLING_INTERVAL_S, now));
-    ck_assert(judge_begin(&polled, 2, now));
-    ck_assert(judge_begin(&reset, IDLE_POLLING_INTERVAL_S, now));
+    struct freshness_tracker idle = answered, polled = answered, reset = answered;
+    freshness_forget(&reset);
+    ck_assert(!freshness_begin(&idle, IDLE_POLLING_INTERVAL_S, now));
+    ck_assert(freshness_begin(&polled, 2, now));
+    ck_assert(freshness_begin(&reset, IDLE_POLLING_INTERVAL_S, now));
 }
 
 void add_tests(TCase *tests)

@@ -48,12 +48,13 @@ static bool read_definition(virDomainPtr domain, unsigned flags, struct definiti
     return xml && definition_parse(xml, ret_definition);
 }
 
-/* Not the live `currentMemory`, which is wherever the balloon was last left. */
+/* Not the live `currentMemory`, which is wherever the balloon was last left. Nova migrates a
+ * domain with that as its definition, and never sets a lower size itself. */
 static int64_t configured_bytes(virDomainPtr domain, const struct definition *live)
 {
     int persistent = virDomainIsPersistent(domain);
     struct definition defined;
-    if (persistent == 0)
+    if (persistent == 0 || live->is_openstack)
         return live->maximum_bytes;
     if (persistent < 0 || !read_definition(domain, VIR_DOMAIN_XML_INACTIVE, &defined))
         return UNKNOWN;
@@ -125,6 +126,7 @@ static const struct {
     {VIR_DOMAIN_MEMORY_STAT_MAJOR_FAULT, STATISTIC_MAJOR_FAULTS, 1},
     {VIR_DOMAIN_MEMORY_STAT_MINOR_FAULT, STATISTIC_MINOR_FAULTS, 1},
     {VIR_DOMAIN_MEMORY_STAT_HUGETLB_PGALLOC, STATISTIC_HUGETLB_ALLOCATIONS, 1},
+    {VIR_DOMAIN_MEMORY_STAT_HUGETLB_PGFAIL, STATISTIC_HUGETLB_FAILURES, 1},
 };
 
 static int64_t scaled(unsigned long long value, int64_t unit)
@@ -171,36 +173,37 @@ static void read_disks(virDomainPtr domain, struct sample *sample)
     if (virDomainBlockStats(domain, "", &all_disks, sizeof all_disks) < 0)
         return;
     sample->disk_read_bytes = clamp_bytes(all_disks.rd_bytes, UNKNOWN, LARGEST_FIGURE);
+    sample->disk_read_requests = clamp_bytes(all_disks.rd_req, UNKNOWN, LARGEST_FIGURE);
     sample->disk_written_bytes = clamp_bytes(all_disks.wr_bytes, UNKNOWN, LARGEST_FIGURE);
 }
 
 struct sample sample_domain(virDomainPtr domain, const struct sample_request *request)
 {
-    struct freshness_judge *judge = request->judge;
+    struct freshness_tracker *tracker = request->tracker;
     struct sample sample = blank_sample(SAMPLE_FAILED, 0);
     struct statistics statistics;
-    judge_begin(judge, 0, moment_now()); /* The size comes with a baseline, needed or not. */
+    freshness_begin(tracker, 0, moment_now()); /* The size comes with a baseline, needed or not. */
     int64_t actual_bytes = sample.actual_before_bytes = read_statistics(domain, &statistics);
     if (actual_bytes != UNKNOWN) {
-        judge_baseline(judge, &statistics);
+        freshness_baseline(tracker, &statistics);
         if (request->can_answer)
             refresh(domain);
-        judge_refreshed(judge, moment_now());
+        freshness_refreshed(tracker, moment_now());
         if (request->with_disk_counters)
             read_disks(domain, &sample);
     }
 
-    struct verdict verdict = {.wait_s = judge->first_wait_s};
-    while (actual_bytes != UNKNOWN && !verdict.reached) {
-        g_usleep((gulong)(verdict.wait_s * G_USEC_PER_SEC));
+    struct freshness_result result = {.wait_s = tracker->first_wait_s};
+    while (actual_bytes != UNKNOWN && !result.reached) {
+        g_usleep((gulong)(result.wait_s * G_USEC_PER_SEC));
         actual_bytes = read_statistics(domain, &statistics);
-        verdict = judge_reading(judge, &statistics, request->can_answer, moment_now());
+        result = freshness_check(tracker, &statistics, request->can_answer, moment_now());
     }
     if (actual_bytes == UNKNOWN) {
-        judge_forget(judge);
+        freshness_forget(tracker);
         return blank_sample(SAMPLE_FAILED, 0);
     }
-    sample.freshness = verdict.freshness;
+    sample.freshness = result.freshness;
     sample.actual_after_bytes = actual_bytes;
     statistics_copy_to_sample(&statistics, &sample);
     return sample;

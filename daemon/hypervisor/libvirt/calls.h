@@ -16,7 +16,7 @@ struct description {
 };
 
 struct sample_request {
-    struct freshness_judge *judge;
+    struct freshness_tracker *tracker;
     bool can_answer;
     bool with_disk_counters;
 };

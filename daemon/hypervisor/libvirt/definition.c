@@ -8,6 +8,8 @@
 
 #define BALLOON "/domain/devices/memballoon"
 #define OTHER_MEMORY "/domain/devices/memory[@model != 'dimm']"
+#define NOVA_NAMESPACES "http://openstack.org/xmlns/libvirt/nova/"
+#define NOVA_METADATA "/domain/metadata/*[starts-with(namespace-uri(), '" NOVA_NAMESPACES "')]"
 #define OUR_METADATA "/domain/metadata/*[namespace-uri() = '" METADATA_NAMESPACE "']"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
@@ -77,6 +79,11 @@ bool definition_parse(const char *xml, struct definition *ret_definition)
         .virtio_mem_bytes = KIB * number(context, "sum(" OTHER_MEMORY "/target/current)"),
         .polling_interval_s = number(context, BALLOON "/stats/@period"),
         .autodeflate = holds(context, BALLOON "[@autodeflate = 'on']"),
+        .free_page_reporting = holds(context, BALLOON "[@freePageReporting = 'on']"),
+        .has_several_numa_nodes = holds(context, "/domain/cpu/numa/cell[2]"),
+        .is_windows = holds(context, "/domain/features/hyperv[@mode = 'passthrough' or @mode = "
+                                     "'host-model' or */@state = 'on']"),
+        .is_openstack = holds(context, NOVA_METADATA),
         .settings = read_settings(context),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(obstacles) && !ret_definition->obstacle; i++)

@@ -13,6 +13,10 @@ struct definition {
     int64_t virtio_mem_bytes;
     int64_t polling_interval_s;
     bool autodeflate;
+    bool free_page_reporting;
+    bool has_several_numa_nodes;
+    bool is_windows; /* it has Hyper-V enlightenments */
+    bool is_openstack;
     enum obstacle obstacle;
     GArray *settings; /* of struct vm_setting */
 };

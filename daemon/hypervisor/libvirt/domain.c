@@ -3,6 +3,7 @@
 #include "host/clock.h"
 #include "hypervisor/backend.h"
 #include "hypervisor/libvirt/calls.h"
+#include "hypervisor/system.h"
 
 #include <libvirt/virterror.h>
 
@@ -15,11 +16,11 @@ struct domain {
     struct domain_context *context;
     char *uuid;
     struct description description;
-    struct freshness_judge judge;
+    struct freshness_tracker tracker;
+    struct system_detector detector;
     enum obstacle activity;
     bool appeared;
     bool tried;
-    bool linux_statistics;
 
     struct look *look;
     double described_s;
@@ -49,7 +50,7 @@ struct look {
     bool samples;
     bool outdated; /* by an event: its sample no longer describes the guest */
     struct sample_request request;
-    struct freshness_judge judge;
+    struct freshness_tracker tracker;
 
     bool described;
     struct description description;
@@ -81,7 +82,7 @@ static void free_job(struct domain_job *base)
 
 static void outdate_sample(struct domain *domain)
 {
-    judge_forget(&domain->judge);
+    freshness_forget(&domain->tracker);
     if (domain->look)
         domain->look->outdated = true;
 }
@@ -103,19 +104,33 @@ static void run_look(struct job *job)
     pool_return_domain(pool, domain);
 }
 
-static void announce(struct domain *domain)
+/* libvirt does not say what the driver accepted, and asking QEMU would taint the domain. Only a
+ * bound driver answers, and Linux accepts what it is offered. */
+static struct vm_facts facts_of(const struct domain *domain)
 {
-    const struct hypervisor_listener *listener = &domain->context->listener;
     const struct definition *live = &domain->description.live;
-    struct vm *vm = &domain->vm;
-    struct vm_facts facts = {
+    enum guest_system system = live->is_windows ? SYSTEM_WINDOWS : domain->detector.system;
+    return (struct vm_facts){
         .configured_bytes = domain->description.configured_bytes,
         .maximum_bytes = live->maximum_bytes,
         .virtio_mem_bytes = live->virtio_mem_bytes,
         .obstacle = live->obstacle ? live->obstacle : domain->activity,
+        .driver = domain->detector.has_answered ? DRIVER_BOUND : DRIVER_UNKNOWN,
         .deflate_on_oom_offered = live->autodeflate,
-        .deflate_on_oom = live->autodeflate && domain->linux_statistics,
+        .deflate_on_oom = live->autodeflate && system == SYSTEM_LINUX,
+        .system = system,
+        .has_free_page_reporting = live->free_page_reporting && system == SYSTEM_LINUX,
+        .has_several_numa_nodes = live->has_several_numa_nodes,
+        .is_openstack = live->is_openstack,
     };
+}
+
+static void notify_facts(struct domain *domain)
+{
+    const struct hypervisor_listener *listener = &domain->context->listener;
+    const struct definition *live = &domain->description.live;
+    struct vm *vm = &domain->vm;
+    struct vm_facts facts = facts_of(domain);
     bool hotplugged = facts.maximum_bytes != vm->facts.maximum_bytes ||
                       facts.virtio_mem_bytes != vm->facts.virtio_mem_bytes;
     bool changed = vm->pid != domain->description.pid;
@@ -138,6 +153,7 @@ static void deliver_sample(struct domain *domain, struct sample sample)
 {
     sample.requested_s = domain->sample_requested_s;
     sample.received_s = clock_now_s();
+    system_correct_sample(domain->vm.facts.system, &sample);
     domain->wants_sample = false;
     event_del(domain->sample_timer);
     domain->context->listener.sampled(domain->context->listener.context, &domain->vm, &sample);
@@ -154,7 +170,8 @@ static bool is_another_qemu(const struct description *old, const struct descript
 static void start_over(struct domain *domain)
 {
     domain_retire(domain);
-    domain->appeared = domain->linux_statistics = false;
+    domain->appeared = false;
+    domain->detector = (struct system_detector){0};
     domain->wants_sample = domain->owes_resized = false;
     domain->unsent_bytes = 0;
     event_del(domain->sample_timer);
@@ -179,11 +196,12 @@ static void finish_look(struct job *job)
     }
     bool sampled = look->samples && !look->outdated;
     if (sampled)
-        domain->judge = look->judge;
-    if (sampled && look->sample.freshness == SAMPLE_FRESH)
-        domain->linux_statistics = statistics_come_from_linux(&look->judge.latest);
+        domain->tracker = look->tracker;
+    if (sampled && look->sample.freshness != SAMPLE_FAILED)
+        system_observe(&domain->detector, &look->tracker.latest,
+                       look->sample.freshness == SAMPLE_FRESH);
     if (domain->description.name)
-        announce(domain);
+        notify_facts(domain);
     if (sampled && domain->wants_sample)
         deliver_sample(domain, look->sample);
 
@@ -207,9 +225,9 @@ static void start_look(struct domain *domain)
     look->describes = domain->wants_description || now_s >= domain->described_s + REDESCRIBE_GAP_S;
     look->samples = domain->wants_sample;
     look->activity = domain->activity;
-    look->judge = domain->judge;
+    look->tracker = domain->tracker;
     look->sample = blank_sample(SAMPLE_FAILED, 0);
-    look->request = (struct sample_request){.judge = &look->judge,
+    look->request = (struct sample_request){.tracker = &look->tracker,
                                             .with_disk_counters = domain->with_disk_counters};
 
     domain->wants_description = false;
@@ -347,6 +365,8 @@ void domain_recheck(struct domain *domain)
 
 void domain_notify(struct domain *domain, enum vm_event event)
 {
+    if (event == EVENT_RESET)
+        system_note_reset(&domain->detector);
     if (event != EVENT_BALLOON_MOVED)
         outdate_sample(domain);
     if (domain->appeared)

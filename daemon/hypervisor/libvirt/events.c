@@ -1,42 +1,42 @@
 #include "hypervisor/libvirt/events.h"
 
-#include <stdbool.h>
+#include <libvirt/libvirt-qemu.h>
 
 #define KEEPALIVE_INTERVAL_S 5
 #define KEEPALIVE_COUNT 5
 
 /* Reference-counted: libvirt lets go of each callback's copy when it pleases. */
-struct addressee {
+struct recipient {
     struct workers *workers;
     notice_handler *handler;
     void *context;
 };
 
-struct letter {
+struct notice_job {
     struct job job;
-    struct addressee to;
+    struct recipient to;
     enum notice notice;
     char uuid[VIR_UUID_STRING_BUFLEN];
 };
 
-static void finish_letter(struct job *job)
+static void finish_notice(struct job *job)
 {
-    const struct letter *letter = (struct letter *)job;
-    letter->to.handler(letter->to.context, letter->notice, letter->uuid);
+    const struct notice_job *posted = (struct notice_job *)job;
+    posted->to.handler(posted->to.context, posted->notice, posted->uuid);
 }
 
-static void free_letter(struct job *job)
+static void free_notice(struct job *job)
 {
     g_free(job);
 }
 
-static void post(const struct addressee *to, enum notice notice, virDomainPtr domain)
+static void post(const struct recipient *to, enum notice notice, virDomainPtr domain)
 {
-    struct letter *letter = g_new(struct letter, 1);
-    *letter = (struct letter){{NULL, finish_letter, free_letter}, *to, notice, ""};
+    struct notice_job *posted = g_new(struct notice_job, 1);
+    *posted = (struct notice_job){{NULL, finish_notice, free_notice}, *to, notice, ""};
     if (domain)
-        virDomainGetUUIDString(domain, letter->uuid);
-    workers_post(to->workers, &letter->job);
+        virDomainGetUUIDString(domain, posted->uuid);
+    workers_post(to->workers, &posted->job);
 }
 
 static int on_lifecycle(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain, int event,
@@ -77,6 +77,14 @@ static void on_device(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domai
     post(to, NOTICE_CHANGED, domain);
 }
 
+static void on_power_button(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
+                            const char *event G_GNUC_UNUSED, long long seconds G_GNUC_UNUSED,
+                            unsigned microseconds G_GNUC_UNUSED, const char *details G_GNUC_UNUSED,
+                            void *to)
+{
+    post(to, NOTICE_POWER_BUTTON, domain);
+}
+
 static void on_closed(virConnectPtr connection G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *to)
 {
     post(to, NOTICE_DISCONNECTED, NULL);
@@ -96,42 +104,50 @@ static const struct {
 
 struct subscription {
     virConnectPtr connection;
-    struct addressee *to;
+    struct recipient *to;
     int callbacks[G_N_ELEMENTS(wanted)];
     size_t count;
+    int power_callback; /* negative if there is none */
 };
 
-static void clear_addressee(void *data)
+static void clear_recipient(void *data)
 {
-    workers_unref(((struct addressee *)data)->workers);
+    workers_unref(((struct recipient *)data)->workers);
 }
 
-static void release_addressee(void *to)
+static void release_recipient(void *to)
 {
-    g_atomic_rc_box_release_full(to, clear_addressee);
+    g_atomic_rc_box_release_full(to, clear_recipient);
 }
 
 struct subscription *subscribe(virConnectPtr connection, struct workers *workers,
                                notice_handler *handler, void *context)
 {
-    struct addressee *to = g_atomic_rc_box_new(struct addressee);
-    *to = (struct addressee){workers_ref(workers), handler, context};
+    struct recipient *to = g_atomic_rc_box_new(struct recipient);
+    *to = (struct recipient){workers_ref(workers), handler, context};
     struct subscription *subscription = g_new0(struct subscription, 1);
     subscription->connection = connection;
     subscription->to = to;
+    subscription->power_callback = -1;
     while (subscription->count < G_N_ELEMENTS(wanted)) {
         size_t i = subscription->count;
         subscription->callbacks[i] = virConnectDomainEventRegisterAny(
             connection, NULL, wanted[i].id,
             (virConnectDomainEventGenericCallback)wanted[i].callback, g_atomic_rc_box_acquire(to),
-            release_addressee);
+            release_recipient);
         if (subscription->callbacks[i] < 0) {
-            release_addressee(to);
+            release_recipient(to);
             unsubscribe(subscription);
             return NULL;
         }
         subscription->count++;
     }
+    /* libvirt's own event comes only when the guest is off. Other drivers than QEMU's refuse. */
+    subscription->power_callback =
+        virConnectDomainQemuMonitorEventRegister(connection, NULL, "POWERDOWN", on_power_button,
+                                                 g_atomic_rc_box_acquire(to), release_recipient, 0);
+    if (subscription->power_callback < 0)
+        release_recipient(to);
     virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
     /* Local drivers accept this and never release it, so it borrows the subscription's copy. */
     virConnectRegisterCloseCallback(connection, on_closed, to, NULL);
@@ -142,8 +158,11 @@ void unsubscribe(struct subscription *subscription)
 {
     for (size_t i = 0; i < subscription->count; i++)
         virConnectDomainEventDeregisterAny(subscription->connection, subscription->callbacks[i]);
+    if (subscription->power_callback >= 0)
+        virConnectDomainQemuMonitorEventDeregister(subscription->connection,
+                                                   subscription->power_callback);
     virConnectUnregisterCloseCallback(subscription->connection, on_closed);
     virConnectClose(subscription->connection);
-    release_addressee(subscription->to);
+    release_recipient(subscription->to);
     g_free(subscription);
 }

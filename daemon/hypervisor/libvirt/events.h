@@ -12,6 +12,7 @@ enum notice {
     NOTICE_CHANGED,
     NOTICE_ARRIVED, /* by migration, or from a saved image or a snapshot */
     NOTICE_REBOOTED,
+    NOTICE_POWER_BUTTON,
     NOTICE_BALLOON_MOVED,
 };
 

@@ -39,21 +39,21 @@ struct listing {
     char *error;
 };
 
-struct farewell {
+struct closing {
     struct job job;
     struct connection_pool *pool;
     struct subscription *subscription;
 };
 
-static void run_farewell(struct job *job)
+static void run_closing(struct job *job)
 {
-    struct farewell *farewell = (struct farewell *)job;
-    g_clear_pointer(&farewell->subscription, unsubscribe);
-    pool_close_idle(farewell->pool);
-    pool_unref(farewell->pool);
+    struct closing *closing = (struct closing *)job;
+    g_clear_pointer(&closing->subscription, unsubscribe);
+    pool_close_idle(closing->pool);
+    pool_unref(closing->pool);
 }
 
-static void free_farewell(struct job *job)
+static void free_closing(struct job *job)
 {
     g_free(job);
 }
@@ -61,11 +61,11 @@ static void free_farewell(struct job *job)
 /* Even closing a connection blocks. */
 static void disconnect(struct libvirt *libvirt)
 {
-    struct farewell *farewell = g_new(struct farewell, 1);
-    *farewell = (struct farewell){{run_farewell, NULL, free_farewell},
-                                  pool_ref(libvirt->context.pool),
-                                  g_steal_pointer(&libvirt->subscription)};
-    workers_submit(libvirt->context.workers, &farewell->job);
+    struct closing *closing = g_new(struct closing, 1);
+    *closing = (struct closing){{run_closing, NULL, free_closing},
+                                pool_ref(libvirt->context.pool),
+                                g_steal_pointer(&libvirt->subscription)};
+    workers_submit(libvirt->context.workers, &closing->job);
 }
 
 static void set_trouble(struct libvirt *libvirt, const char *problem)
@@ -99,6 +99,8 @@ static void on_notice(void *context, enum notice notice, const char *uuid)
         start_listing(libvirt);
     } else if (domain && notice == NOTICE_REBOOTED) {
         domain_notify(domain, EVENT_RESET);
+    } else if (domain && notice == NOTICE_POWER_BUTTON) {
+        domain_notify(domain, EVENT_POWERDOWN);
     } else if (domain && notice == NOTICE_BALLOON_MOVED) {
         domain_notify(domain, EVENT_BALLOON_MOVED);
     } else if (domain) {

@@ -113,6 +113,8 @@ static void apply_file(struct proxmox_vm *vm, const char *id, const struct vm_fi
     struct monitor_overrides overrides = {.name = file->name ? file->name : id,
                                           .configured_bytes = file->memory_bytes,
                                           .obstacle = file->obstacle,
+                                          .is_windows = file->is_windows,
+                                          .starts_at_minimum = file->starts_at_minimum,
                                           .settings = &floor,
                                           .setting_count = file->minimum_bytes > 0};
     monitor_override(vm->monitor, &overrides);

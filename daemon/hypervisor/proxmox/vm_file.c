@@ -45,6 +45,8 @@ static bool take_entry(struct findings *found, const char *key, const char *valu
         found->file.name = g_strdup(value);
     } else if (g_str_equal(key, "shares")) {
         found->opted_out = g_str_equal(value, "0");
+    } else if (g_str_equal(key, "ostype")) {
+        found->file.is_windows = *value == 'w'; /* win11, w2k8, wvista, wxp and so on */
     }
     found->locked |= g_str_equal(key, "lock");
     found->passthrough |= g_str_has_prefix(key, "hostpci");
@@ -110,6 +112,8 @@ char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
         }
     }
     found.file.obstacle = obstacle_of(&found);
+    found.file.starts_at_minimum = found.opted_out && found.file.minimum_bytes > 0 &&
+                                   found.file.minimum_bytes != found.file.memory_bytes;
     *ret_file = found.file;
     return NULL;
 }

@@ -14,6 +14,8 @@ struct vm_file {
     int64_t minimum_bytes; /* `balloon:`; 0 if it has none */
     unsigned minimum_line;
     enum obstacle obstacle;
+    bool is_windows;
+    bool starts_at_minimum; /* and pvestatd never raises it */
 };
 
 /* Returns NULL, or what is wrong with the text; the caller frees that. */

@@ -12,6 +12,7 @@ static const char *const statistic_names[STATISTIC_COUNT] = {
     [STATISTIC_OOM_KILLS] = "stat-oom-kills",
     [STATISTIC_ALLOC_STALLS] = "stat-alloc-stalls",
     [STATISTIC_HUGETLB_ALLOCATIONS] = "stat-htlb-pgalloc",
+    [STATISTIC_HUGETLB_FAILURES] = "stat-htlb-pgfail",
 };
 
 int64_t qmp_figure(const json_t *object, const char *key)

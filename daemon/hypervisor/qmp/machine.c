@@ -215,6 +215,31 @@ static void read_deflate_on_oom(void *context, struct qmp_reply reply)
         machine->deflate_on_oom_offered = json_is_true(reply.result);
 }
 
+static void read_reporting(void *context, struct qmp_reply reply)
+{
+    struct machine *machine = context;
+    if (json_is_boolean(reply.result))
+        machine->reporting_offered = json_is_true(reply.result);
+}
+
+/* The text starts "2 nodes". */
+static void read_numa(void *context, struct qmp_reply reply)
+{
+    struct machine *machine = context;
+    machine->has_several_numa_nodes |=
+        g_ascii_strtoll(text_of(reply.result, "human-readable-text"), NULL, 10) > 1;
+}
+
+/* Misses a node that has only memory, but also works before QEMU 6.2. */
+static void read_cpus(void *context, struct qmp_reply reply)
+{
+    struct machine *machine = context;
+    for (size_t i = 0; i < json_array_size(reply.result); i++) {
+        const json_t *place = json_object_get(json_array_get(reply.result, i), "props");
+        machine->has_several_numa_nodes |= qmp_figure(place, "node-id") > 0;
+    }
+}
+
 static void read_virtio_status(void *context, struct qmp_reply reply)
 {
     struct machine *machine = context;
@@ -227,6 +252,9 @@ static void read_virtio_status(void *context, struct qmp_reply reply)
     machine->driver = bound ? DRIVER_BOUND : DRIVER_ABSENT;
     machine->deflate_on_oom_negotiated =
         bound && list_mentions(features, "dev-features", "DEFLATE_ON_OOM");
+    machine->reporting_negotiated = bound && list_mentions(features, "dev-features", "F_REPORTING");
+    if (!bound)
+        system_note_reset(&machine->detector);
 }
 
 static void read_polling_interval(void *context, struct qmp_reply reply)
@@ -241,7 +269,7 @@ static void read_kind_of_guest(void *context, struct qmp_reply reply)
 {
     struct machine *machine = context;
     struct statistics statistics = qmp_statistics(reply.result);
-    machine->linux_statistics = statistics_come_from_linux(&statistics);
+    system_observe(&machine->detector, &statistics, false);
 }
 
 int64_t machine_read_actual(struct machine *machine, struct qmp_reply reply)
@@ -320,6 +348,10 @@ void machine_ask_details(struct machine *machine, struct qmp_channel *channel)
     if (machine->balloon_path) {
         ask_property(channel, machine->balloon_path, "deflate-on-oom", read_deflate_on_oom,
                      machine);
+        ask_property(channel, machine->balloon_path, "free-page-reporting", read_reporting,
+                     machine);
+        qmp_channel_ask(channel, "x-query-numa", NULL, read_numa, machine);
+        qmp_channel_ask(channel, "query-cpus-fast", NULL, read_cpus, machine);
         machine_ask_polling_interval(machine, channel);
         machine_ask_statistics(machine, channel, read_kind_of_guest, machine);
     }
@@ -348,6 +380,32 @@ static enum obstacle obstacle_of(const struct machine *machine)
     return machine->run_state == RUN_STATE_STOPPED ? OBSTACLE_PAUSED : OBSTACLE_NONE;
 }
 
+/* No other system's driver accepts either feature. */
+static enum guest_system system_of(const struct machine *machine)
+{
+    bool accepts_linux_features =
+        machine->deflate_on_oom_negotiated || machine->reporting_negotiated;
+    if (machine->detector.system == SYSTEM_UNKNOWN && accepts_linux_features)
+        return SYSTEM_LINUX;
+    return machine->detector.system;
+}
+
+/* Before 7.2, QEMU does not say what the driver accepted. Linux accepts what it is offered. */
+static bool uses_feature(const struct machine *machine, bool offered, bool negotiated)
+{
+    return machine->balloon_path && system_of(machine) == SYSTEM_LINUX &&
+           (machine->driver == DRIVER_UNKNOWN ? offered : negotiated);
+}
+
+static enum driver_state driver_of(const struct machine *machine)
+{
+    if (!machine->balloon_path)
+        return DRIVER_UNKNOWN;
+    if (machine->driver == DRIVER_UNKNOWN && machine->detector.has_answered)
+        return DRIVER_BOUND;
+    return machine->driver;
+}
+
 struct vm_facts machine_facts(const struct machine *machine)
 {
     /* Where QEMU will not tell its RAM, the largest size seen is the best that there is. */
@@ -356,16 +414,19 @@ struct vm_facts machine_facts(const struct machine *machine)
             ? min_bytes(machine->base_bytes + machine->dimm_bytes, LARGEST_SIZE_BYTES)
             : machine->largest_actual_bytes;
     bool has_balloon = machine->balloon_path != NULL;
-    bool in_use = machine->driver == DRIVER_UNKNOWN
-                      ? machine->deflate_on_oom_offered && machine->linux_statistics
-                      : machine->deflate_on_oom_negotiated;
+    bool in_use =
+        uses_feature(machine, machine->deflate_on_oom_offered, machine->deflate_on_oom_negotiated);
     return (struct vm_facts){
         .configured_bytes = maximum_bytes,
         .maximum_bytes = maximum_bytes,
         .virtio_mem_bytes = machine->virtio_mem_bytes,
         .obstacle = obstacle_of(machine),
-        .driver = has_balloon ? machine->driver : DRIVER_UNKNOWN,
+        .driver = driver_of(machine),
         .deflate_on_oom_offered = has_balloon && (machine->deflate_on_oom_offered || in_use),
-        .deflate_on_oom = has_balloon && in_use,
+        .deflate_on_oom = in_use,
+        .system = system_of(machine),
+        .has_free_page_reporting =
+            uses_feature(machine, machine->reporting_offered, machine->reporting_negotiated),
+        .has_several_numa_nodes = machine->has_several_numa_nodes,
     };
 }

@@ -6,6 +6,7 @@
 
 #include "control/observation.h"
 #include "hypervisor/qmp/channel.h"
+#include "hypervisor/system.h"
 
 enum run_state {
     RUN_STATE_RUNNING,
@@ -21,6 +22,7 @@ struct machine {
     bool migration_active;
     bool passthrough;
     bool hugepages;
+    bool has_several_numa_nodes;
     GPtrArray *memory_backends; /* only between the two halves of a survey */
 
     int64_t base_bytes;      /* 0 if QEMU does not say */
@@ -36,7 +38,9 @@ struct machine {
     enum driver_state driver;
     bool deflate_on_oom_offered;
     bool deflate_on_oom_negotiated;
-    bool linux_statistics;
+    bool reporting_offered; /* free page reporting */
+    bool reporting_negotiated;
+    struct system_detector detector;
 };
 
 void machine_clear(struct machine *machine);

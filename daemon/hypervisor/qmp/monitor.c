@@ -42,7 +42,7 @@ static void lose_vm(struct monitor *monitor)
     monitor->vm.listener_data = NULL;
     monitor->vm.facts = (struct vm_facts){0};
     monitor_disconnect(monitor);
-    dialogue_forget(monitor);
+    requests_forget(monitor);
 }
 
 static void on_hung_up(void *context)
@@ -63,9 +63,9 @@ static void on_hung_up(void *context)
 }
 
 static const struct qmp_channel_owner channel_callbacks = {
-    .greeted = dialogue_greeted,
-    .event = dialogue_event,
-    .input_handled = dialogue_advance,
+    .greeted = requests_greeted,
+    .event = requests_event,
+    .input_handled = requests_advance,
     .hung_up = on_hung_up,
 };
 
@@ -158,7 +158,7 @@ void monitor_poll(struct monitor *monitor)
 {
     if (!monitor->appeared && monitor->channel && inode_of(monitor->path) != monitor->inode)
         lose_vm(monitor);
-    dialogue_poll(monitor);
+    requests_poll(monitor);
 }
 
 struct monitor *monitor_new(struct event_base *loop, const struct hypervisor_listener *listener,
@@ -166,7 +166,7 @@ struct monitor *monitor_new(struct event_base *loop, const struct hypervisor_lis
 {
     struct monitor *monitor = g_new(struct monitor, 1);
     *monitor = (struct monitor){
-        .vm = {.operations = &dialogue_operations,
+        .vm = {.operations = &requests_operations,
                .backend = options->backend,
                .key = g_strdup(options->key),
                .id = g_strdup(options->id)},
@@ -180,14 +180,14 @@ struct monitor *monitor_new(struct event_base *loop, const struct hypervisor_lis
                     .default_interval_s = options->polling_interval_s,
                     .misses_events = options->shared},
     };
-    dialogue_init(monitor);
+    requests_init(monitor);
     return monitor;
 }
 
 void monitor_free(struct monitor *monitor)
 {
     monitor_disconnect(monitor);
-    dialogue_clear(monitor);
+    requests_clear(monitor);
     event_free(monitor->connection_timer);
     vm_clear(&monitor->vm);
     g_free(monitor->path);
@@ -210,11 +210,13 @@ void monitor_override(struct monitor *monitor, const struct monitor_overrides *o
     monitor->wants_survey |= monitor->given_configured_bytes != overrides->configured_bytes;
     monitor->given_configured_bytes = overrides->configured_bytes;
     monitor->given_obstacle = overrides->obstacle;
+    monitor->given_as_windows = overrides->is_windows;
+    monitor->starts_at_minimum = overrides->starts_at_minimum;
     monitor->settings_changed |=
         vm_set_settings(&monitor->vm, overrides->settings, overrides->setting_count);
     /* In the middle of a survey the facts are half old; its end announces them. */
     if (monitor->appeared && monitor->phase != PHASE_INVENTORY && monitor->phase != PHASE_DETAILS)
-        announce_facts(monitor);
+        notify_facts(monitor);
 }
 
 bool monitor_has_vm(const struct monitor *monitor)

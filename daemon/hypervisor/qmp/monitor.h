@@ -20,6 +20,8 @@ struct monitor_overrides {
     const char *name;         /* or NULL */
     int64_t configured_bytes; /* or 0 */
     enum obstacle obstacle;
+    bool is_windows;
+    bool starts_at_minimum;
     const struct vm_setting *settings;
     size_t setting_count;
 };

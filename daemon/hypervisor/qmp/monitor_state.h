@@ -1,4 +1,4 @@
-/* Private to monitor.c (the connection), dialogue.c (what is asked, and when) and announcer.c (what
+/* Private to monitor.c (the connection), requests.c (what is asked, and when) and notify.c (what
  * the listener is told). */
 #pragma once
 
@@ -27,6 +27,8 @@ struct monitor {
     int64_t given_configured_bytes;
     pid_t given_pid;
     enum obstacle given_obstacle;
+    bool given_as_windows;
+    bool starts_at_minimum;
 
     struct qmp_channel *channel;
     enum phase phase;
@@ -66,22 +68,22 @@ struct monitor {
 void monitor_connect_soon(struct monitor *monitor);
 void monitor_disconnect(struct monitor *monitor);
 
-/* dialogue.c */
-extern const struct vm_operations dialogue_operations;
-void dialogue_init(struct monitor *monitor);
-void dialogue_clear(struct monitor *monitor);
-void dialogue_greeted(void *context);
-void dialogue_event(void *context, const char *name, const json_t *data);
-void dialogue_advance(void *context);
-void dialogue_poll(struct monitor *monitor);
-bool dialogue_has_work(const struct monitor *monitor);
+/* requests.c */
+extern const struct vm_operations requests_operations;
+void requests_init(struct monitor *monitor);
+void requests_clear(struct monitor *monitor);
+void requests_greeted(void *context);
+void requests_event(void *context, const char *name, const json_t *data);
+void requests_advance(void *context);
+void requests_poll(struct monitor *monitor);
+bool requests_has_work(const struct monitor *monitor);
 
 /* Drops all that was asked and learned, as the VM has gone. */
-void dialogue_forget(struct monitor *monitor);
+void requests_forget(struct monitor *monitor);
 
-/* announcer.c */
+/* notify.c */
 void note_event(struct monitor *monitor, enum vm_event event);
-void announce_events(struct monitor *monitor);
+void notify_events(struct monitor *monitor);
 
 /* Calls `appeared` or, if anything differs, `changed`. */
-void announce_facts(struct monitor *monitor);
+void notify_facts(struct monitor *monitor);

@@ -23,16 +23,16 @@ static void read_baseline(void *context, struct qmp_reply reply)
     struct sampler *sampler = context;
     struct statistics statistics = qmp_statistics(reply.result);
     if (reply.result)
-        judge_baseline(&sampler->judge, &statistics);
+        freshness_baseline(&sampler->tracker, &statistics);
     else
-        judge_forget(&sampler->judge);
+        freshness_forget(&sampler->tracker);
 }
 
 static void note_refresh(void *context, struct qmp_reply reply)
 {
     (void)reply;
     struct sampler *sampler = context;
-    judge_refreshed(&sampler->judge, moment_now());
+    freshness_refreshed(&sampler->tracker, moment_now());
 }
 
 static void read_statistics(void *context, struct qmp_reply reply)
@@ -42,8 +42,8 @@ static void read_statistics(void *context, struct qmp_reply reply)
     sampler->has_reading = true;
     /* Were it judged, the next reading would look like a change. */
     if (!json_is_object(json_object_get(reply.result, "stats"))) {
-        sampler->verdict = (struct verdict){.reached = true, .freshness = SAMPLE_STALE};
-        judge_forget(&sampler->judge);
+        sampler->result = (struct freshness_result){.reached = true, .freshness = SAMPLE_STALE};
+        freshness_forget(&sampler->tracker);
     }
 }
 
@@ -51,6 +51,7 @@ static void read_disks(void *context, struct qmp_reply reply)
 {
     struct sampler *sampler = context;
     sampler->sample.disk_read_bytes = qmp_disk_total(reply.result, "rd_bytes");
+    sampler->sample.disk_read_requests = qmp_disk_total(reply.result, "rd_operations");
     sampler->sample.disk_written_bytes = qmp_disk_total(reply.result, "wr_bytes");
 }
 
@@ -93,7 +94,7 @@ static void ask_size_after(struct sampler *sampler, struct qmp_channel *channel,
 
 void sampler_forget(struct sampler *sampler)
 {
-    judge_forget(&sampler->judge);
+    freshness_forget(&sampler->tracker);
     sampler->guest_answers = false;
     sampler->checked_actual_bytes = UNKNOWN;
 }
@@ -103,7 +104,7 @@ void sampler_read(struct sampler *sampler, struct qmp_channel *channel)
     machine_ask_statistics(sampler->machine, channel, read_statistics, sampler);
     sampler->size_follows_reading = false;
     /* The first reading is usually the last. */
-    if (sampler->judge.readings == 0)
+    if (sampler->tracker.readings == 0)
         ask_size_after(sampler, channel,
                        sampler->checked_actual_bytes == UNKNOWN || sampler->misses_events);
 }
@@ -114,7 +115,7 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
     struct moment now = moment_now();
     bool routine_check = now.steady_s - sampler->routine_check_s >= ROUTINE_CHECK_GAP_S;
     sampler->sample = blank_sample(SAMPLE_FAILED, now.steady_s);
-    sampler->verdict = (struct verdict){.wait_s = sampler->judge.first_wait_s};
+    sampler->result = (struct freshness_result){.wait_s = sampler->tracker.first_wait_s};
     sampler->has_reading = false;
     sampler->state_checked = false;
 
@@ -123,7 +124,7 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
         sampler->routine_check_s = now.steady_s;
     /* Every time: the refresh overwrites whatever another client has set since the last. */
     machine_ask_polling_interval(machine, channel);
-    if (judge_begin(&sampler->judge, wanted_interval_s(sampler), now))
+    if (freshness_begin(&sampler->tracker, wanted_interval_s(sampler), now))
         machine_ask_statistics(machine, channel, read_baseline, sampler);
     machine_set_polling_interval(machine, channel, 0, NULL, NULL);
     set_interval(sampler, channel, note_refresh);
@@ -135,18 +136,18 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
         machine_ask_migration(machine, channel);
     if (with_disk_counters)
         qmp_channel_ask(channel, "query-blockstats", NULL, read_disks, sampler);
-    if (sampler->verdict.wait_s == 0)
+    if (sampler->result.wait_s == 0)
         sampler_read(sampler, channel);
 }
 
-/* Asks for whatever the verdict has left open. */
+/* Asks for whatever the result has left open. */
 static void ask_remainder(struct sampler *sampler, struct qmp_channel *channel)
 {
     const struct sample *sample = &sampler->sample;
     bool moved = sample->actual_after_bytes != sampler->checked_actual_bytes;
     if (sampler->interval_set_s != wanted_interval_s(sampler))
         set_interval(sampler, channel, NULL);
-    if (sampler->verdict.freshness == SAMPLE_STALE && !sampler->state_checked)
+    if (sampler->result.freshness == SAMPLE_STALE && !sampler->state_checked)
         ask_state(sampler, channel);
     if (!sampler->size_follows_reading) {
         ask_size_after(sampler, channel, moved);
@@ -164,10 +165,10 @@ static void finish(struct sampler *sampler)
         sampler_forget(sampler);
         return;
     }
-    sample->freshness = sampler->verdict.freshness;
+    sample->freshness = sampler->result.freshness;
     statistics_copy_to_sample(&sampler->reading, sample);
-    if (sample->freshness == SAMPLE_FRESH)
-        sampler->machine->linux_statistics = statistics_come_from_linux(&sampler->reading);
+    system_observe(&sampler->machine->detector, &sampler->reading,
+                   sample->freshness == SAMPLE_FRESH);
     sampler->guest_answers =
         sample->freshness != SAMPLE_STALE && sampler->machine->driver != DRIVER_ABSENT;
 }
@@ -175,14 +176,14 @@ static void finish(struct sampler *sampler)
 enum sampler_step sampler_continue(struct sampler *sampler, struct qmp_channel *channel)
 {
     const struct machine *machine = sampler->machine;
-    if (sampler->has_reading && !sampler->verdict.reached) {
+    if (sampler->has_reading && !sampler->result.reached) {
         bool can_answer =
             machine->run_state == RUN_STATE_RUNNING && machine->driver != DRIVER_ABSENT;
-        sampler->verdict =
-            judge_reading(&sampler->judge, &sampler->reading, can_answer, moment_now());
+        sampler->result =
+            freshness_check(&sampler->tracker, &sampler->reading, can_answer, moment_now());
         sampler->has_reading = false;
     }
-    if (!sampler->verdict.reached)
+    if (!sampler->result.reached)
         return SAMPLER_WAITS;
     ask_remainder(sampler, channel);
     if (qmp_channel_unanswered(channel) > 0)

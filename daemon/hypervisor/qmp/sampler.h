@@ -9,7 +9,7 @@ struct sampler {
     int64_t default_interval_s; /* the polling interval, unless another client has set one */
     bool misses_events;         /* so every sample asks for the machine's state */
 
-    struct freshness_judge judge;
+    struct freshness_tracker tracker;
     bool guest_answers;           /* it did last time, so its state has likely not changed */
     double routine_check_s;       /* when it last looked for what sends no event */
     int64_t checked_actual_bytes; /* the size when it last looked for new memory, or UNKNOWN */
@@ -17,16 +17,16 @@ struct sampler {
     /* Of the sample that is under way. */
     struct sample sample;
     struct statistics reading;
-    struct verdict verdict;
+    struct freshness_result result;
     int64_t interval_set_s;
-    bool has_reading; /* that the judge has not seen */
+    bool has_reading; /* that the tracker has not seen */
     bool size_follows_reading;
     bool state_checked;
 };
 
 enum sampler_step {
     SAMPLER_ASKED, /* Call sampler_continue() when all replies are in. */
-    SAMPLER_WAITS, /* Call sampler_read() after `verdict.wait_s`, and go on as above. */
+    SAMPLER_WAITS, /* Call sampler_read() after `result.wait_s`, and go on as above. */
     SAMPLER_DONE,  /* `sample` holds all but its times. */
 };
 

@@ -14,7 +14,7 @@ static bool is_talking(const struct monitor *monitor)
     return monitor->phase != PHASE_DISCONNECTED && monitor->phase != PHASE_GREETING;
 }
 
-bool dialogue_has_work(const struct monitor *monitor)
+bool requests_has_work(const struct monitor *monitor)
 {
     return monitor->wants_survey || monitor->wants_state || monitor->wants_sample ||
            !resizer_settled(&monitor->resizer);
@@ -77,12 +77,13 @@ static void request_resize(struct vm *vm, int64_t target_bytes)
     send_what_is_due(monitor);
 }
 
-const struct vm_operations dialogue_operations = {request_sample, request_resize};
+const struct vm_operations requests_operations = {request_sample, request_resize};
 
 static void deliver_sample(struct monitor *monitor, struct sample sample)
 {
     sample.requested_s = monitor->sample_requested_s;
     sample.received_s = clock_now_s();
+    system_correct_sample(monitor->vm.facts.system, &sample);
     monitor->wants_sample = false;
     event_del(monitor->sample_timer);
     monitor->listener->sampled(monitor->listener->context, &monitor->vm, &sample);
@@ -113,7 +114,7 @@ static void finish_sample(struct monitor *monitor)
         return;
     }
     /* The phase still holds back any batch that the listener's calls would start. */
-    announce_facts(monitor);
+    notify_facts(monitor);
     monitor->phase = PHASE_IDLE;
     monitor->wants_survey |= monitor->sampler.sample.freshness == SAMPLE_FAILED;
     deliver_sample(monitor, monitor->sampler.sample);
@@ -126,7 +127,7 @@ static void continue_sample(struct monitor *monitor)
         break;
     case SAMPLER_WAITS:
         monitor->phase = PHASE_WAITING;
-        start_timer(monitor->reread_timer, monitor->sampler.verdict.wait_s);
+        start_timer(monitor->reread_timer, monitor->sampler.result.wait_s);
         break;
     case SAMPLER_DONE:
         finish_sample(monitor);
@@ -140,7 +141,7 @@ static void finish_survey(struct monitor *monitor)
     sampler_forget(&monitor->sampler);
     /* A server that gives no size at all is no VM that we can describe. */
     if (monitor->appeared || machine_facts(&monitor->machine).maximum_bytes > 0)
-        announce_facts(monitor);
+        notify_facts(monitor);
     monitor->phase = PHASE_IDLE;
     if (owes_sample) {
         struct sample sample = blank_sample(SAMPLE_STALE, 0);
@@ -165,7 +166,7 @@ static void finish_batch(struct monitor *monitor)
     }
 }
 
-void dialogue_advance(void *context)
+void requests_advance(void *context)
 {
     struct monitor *monitor = context;
     if (!is_talking(monitor))
@@ -175,15 +176,15 @@ void dialogue_advance(void *context)
         monitor->heard_s = clock_now_s();
     if (batch_answered)
         finish_batch(monitor);
-    announce_events(monitor);
+    notify_events(monitor);
     if (monitor->owes_resized && resizer_settled(&monitor->resizer))
         deliver_resized(monitor, monitor->resizer.error);
     send_what_is_due(monitor);
-    if (monitor->shared && monitor->phase == PHASE_IDLE && !dialogue_has_work(monitor))
+    if (monitor->shared && monitor->phase == PHASE_IDLE && !requests_has_work(monitor))
         monitor_disconnect(monitor);
 }
 
-void dialogue_greeted(void *context)
+void requests_greeted(void *context)
 {
     struct monitor *monitor = context;
     monitor->phase = PHASE_IDLE;
@@ -198,10 +199,10 @@ static void handle_reset(struct monitor *monitor)
         monitor->reset_s = now_s;
         note_event(monitor, EVENT_RESET);
     }
-    monitor->machine.linux_statistics = false;
+    system_note_reset(&monitor->machine.detector);
 }
 
-void dialogue_event(void *context, const char *name, const json_t *data)
+void requests_event(void *context, const char *name, const json_t *data)
 {
     static const char *const of_state[] = {"RESET",  "STOP",      "RESUME",         "SUSPEND",
                                            "WAKEUP", "MIGRATION", "GUEST_PANICKED", NULL};
@@ -237,7 +238,7 @@ static void probe_if_silent(struct monitor *monitor)
     qmp_channel_ask(monitor->channel, "query-status", NULL, NULL, NULL);
 }
 
-void dialogue_poll(struct monitor *monitor)
+void requests_poll(struct monitor *monitor)
 {
     enum obstacle obstacle = machine_facts(&monitor->machine).obstacle;
     /* The end of a migration may send no event, and on a shared socket nothing does. */
@@ -245,9 +246,9 @@ void dialogue_poll(struct monitor *monitor)
         obstacle == OBSTACLE_MIGRATING || (monitor->shared && obstacle == OBSTACLE_PAUSED);
     if (is_talking(monitor) && qmp_channel_unanswered(monitor->channel) > 0)
         probe_if_silent(monitor);
-    if (dialogue_has_work(monitor))
+    if (requests_has_work(monitor))
         note_request(monitor);
-    if (monitor->channel || dialogue_has_work(monitor))
+    if (monitor->channel || requests_has_work(monitor))
         send_what_is_due(monitor);
 }
 
@@ -266,7 +267,7 @@ static void on_sample_timeout(evutil_socket_t unused, short what, void *context)
     struct monitor *monitor = context;
     abandon_sample(monitor);
     deliver_sample(monitor, blank_sample(SAMPLE_FAILED, 0));
-    dialogue_advance(monitor);
+    requests_advance(monitor);
 }
 
 static void on_resize_timeout(evutil_socket_t unused, short what, void *context)
@@ -275,15 +276,15 @@ static void on_resize_timeout(evutil_socket_t unused, short what, void *context)
     deliver_resized(context, "QEMU does not answer; it gets the target when it does");
 }
 
-void dialogue_init(struct monitor *monitor)
+void requests_init(struct monitor *monitor)
 {
     monitor->sample_timer = evtimer_new(monitor->loop, on_sample_timeout, monitor);
     monitor->reread_timer = evtimer_new(monitor->loop, on_reread, monitor);
     monitor->resize_timer = evtimer_new(monitor->loop, on_resize_timeout, monitor);
-    dialogue_forget(monitor);
+    requests_forget(monitor);
 }
 
-void dialogue_forget(struct monitor *monitor)
+void requests_forget(struct monitor *monitor)
 {
     event_del(monitor->sample_timer);
     event_del(monitor->resize_timer);
@@ -296,9 +297,9 @@ void dialogue_forget(struct monitor *monitor)
     monitor->was_arriving = false;
 }
 
-void dialogue_clear(struct monitor *monitor)
+void requests_clear(struct monitor *monitor)
 {
-    dialogue_forget(monitor);
+    requests_forget(monitor);
     event_free(monitor->sample_timer);
     event_free(monitor->reread_timer);
     event_free(monitor->resize_timer);

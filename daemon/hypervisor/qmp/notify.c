@@ -12,7 +12,7 @@ void note_event(struct monitor *monitor, enum vm_event event)
         monitor->untold_events |= 1U << event;
 }
 
-void announce_events(struct monitor *monitor)
+void notify_events(struct monitor *monitor)
 {
     unsigned events = monitor->untold_events;
     monitor->untold_events = 0;
@@ -51,6 +51,11 @@ static struct vm_facts combined_facts(const struct monitor *monitor)
         facts.configured_bytes = min_bytes(monitor->given_configured_bytes, facts.maximum_bytes);
     if (outranks(monitor->given_obstacle, facts.obstacle))
         facts.obstacle = monitor->given_obstacle;
+    if (monitor->given_as_windows) {
+        facts.system = SYSTEM_WINDOWS;
+        facts.deflate_on_oom = facts.has_free_page_reporting = false;
+    }
+    facts.starts_at_minimum = monitor->starts_at_minimum;
     facts.min_sample_gap_s = monitor->shared ? SHARED_SAMPLE_GAP_S : 0;
     return facts;
 }
@@ -70,7 +75,7 @@ static void infer_events(struct monitor *monitor, const struct vm_facts *facts)
     monitor->was_arriving = arriving;
 }
 
-void announce_facts(struct monitor *monitor)
+void notify_facts(struct monitor *monitor)
 {
     const struct hypervisor_listener *listener = monitor->listener;
     struct vm_facts facts = combined_facts(monitor);
@@ -88,5 +93,5 @@ void announce_facts(struct monitor *monitor)
     } else if (changed) {
         listener->changed(listener->context, &monitor->vm);
     }
-    announce_events(monitor);
+    notify_events(monitor);
 }
