@@ -2,146 +2,164 @@
 
 #include <string.h>
 
-/* Each role's patterns, surest first. The first pattern that matches any column decides. */
-static const char *const time_patterns[] = {"^time$", "^(time|date|epoch)",
-                                            "(^|[^a-z])(time|date|epoch|ts?$)",
-                                            "^(?!.*(used|usage|avail|max|total|mem))", NULL};
-static const char *const vm_patterns[] = {"^(vm|domain|guest)([ _-]?(name|id))?$",
-                                          "^(instance|host|hostname|name|series)$", NULL};
-static const char *const used_patterns[] = {
-    "^used[ _-]mib$", "^(?!.*(%|percent|pct))(?=.*(mem|ram)).*((?<!un)used|usage)",
-    "^(?!.*(%|percent|pct|cpu|disk|swap)).*((?<!un)used|usage|need)",
-    "^(?!.*(cpu|disk|swap)).*((?<!un)used|usage)", NULL};
-static const char *const available_patterns[] = {"^(?!.*(disk|swap)).*(avail|usable)", NULL};
-static const char *const maximum_patterns[] = {
-    "^max[ _-]mib$", "^(?=.*(mem|ram)).*(max|total|limit|capacity|size)",
-    "^(?!.*(cpu|disk|swap)).*(max|total|limit|capacity)", NULL};
-#define NOT_USE_PATTERN "free|unused|max|total|limit|cpu|disk|swap"
-
-static bool is_taken(const struct csv_columns *columns, size_t column)
+bool csv_columns_include(const struct csv_columns *columns, size_t column)
 {
-    return column == columns->time || column == columns->clock || column == columns->vm ||
-           column == columns->amount.index || column == columns->maximum.index;
+    for (enum name_role role = 0; role < ROLE_COUNT; role++)
+        if (columns->index[role] == column)
+            return true;
+    return column == columns->clock;
 }
 
-/* How many free columns match; `ret_column` is the first. */
-static size_t count_matches(const struct table *table, const struct csv_columns *columns,
-                            const char *pattern, size_t *ret_column)
+/* The free column with the best name for `role`. NO_COLUMN if there is none, or a tie. */
+static size_t find_known(const struct table *table, const struct csv_columns *columns,
+                         enum name_role role)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    size_t count = 0;
+    const struct known_name *best = NULL;
+    size_t column = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (is_taken(columns, i) || !g_regex_match(regex, table->names[i], 0, NULL))
+        const struct known_name *known = known_name_find(table->names[i]);
+        if (!known || known->role != role || csv_columns_include(columns, i) ||
+            (best && known > best))
             continue;
-        if (count++ == 0)
-            *ret_column = i;
+        column = known == best ? NO_COLUMN : i;
+        best = known;
     }
-    return count;
+    return column;
 }
 
-static size_t guess(const struct table *table, const struct csv_columns *columns,
-                    const char *const *patterns, size_t *ret_column)
+static bool take_named(const struct table *table, const char *const *names,
+                       struct csv_columns *columns, GError **error)
 {
-    size_t count = 0;
-    for (; *patterns && count == 0; patterns++)
-        count = count_matches(table, columns, *patterns, ret_column);
-    return count;
+    for (enum name_role role = 0; role < ROLE_COUNT; role++) {
+        if (!names[role] || (role == ROLE_VM && strcmp(names[role], NO_VM_COLUMN) == 0))
+            continue;
+        size_t column = table_find_column(table, names[role], error);
+        if (column == NO_COLUMN)
+            return false;
+        if (csv_columns_include(columns, column))
+            return input_fail(error, "column \"%s\" is given twice", names[role]);
+        columns->index[role] = column;
+    }
+    return true;
+}
+
+/* Joins "Date" and "Time". Without a known name, the first column is the time if it holds a date,
+ * or if nothing else could be. */
+static void settle_time(const struct table *table, struct csv_columns *columns)
+{
+    size_t *time = &columns->index[ROLE_TIME];
+    size_t date = find_known(table, columns, ROLE_TIME);
+    if (*time != NO_COLUMN && date != NO_COLUMN &&
+        g_ascii_strcasecmp(table->names[date], "date") == 0) {
+        columns->clock = *time;
+        *time = date;
+    }
+    size_t free_count = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        free_count += !csv_columns_include(columns, i);
+    if (*time == NO_COLUMN && !csv_columns_include(columns, 0) &&
+        (free_count == 1 || !table->has_header || timestamp_is_valid(records_cell(&table->row, 0))))
+        *time = 0;
+}
+
+static void find_meanings(const struct table *table, const struct trace_options *options,
+                          struct csv_columns *columns)
+{
+    for (enum name_role role = ROLE_AMOUNT; role < ROLE_COUNT; role++) {
+        if (columns->index[role] == NO_COLUMN)
+            continue;
+        const char *name = table->names[columns->index[role]];
+        const struct known_name *known = known_name_find(name);
+        double unit = role == ROLE_AMOUNT ? options->unit_bytes : 0;
+        if (unit == 0)
+            unit = unit_bytes_in_name(name, options->si);
+        if (unit == 0 && known)
+            unit = known->unit_bytes;
+        columns->unit_bytes[role] = unit != 0 ? unit : MAX(columns->unit_bytes[ROLE_AMOUNT], 0);
+        if (role == ROLE_AMOUNT && known) {
+            columns->amount_is_available |= known->is_available && !options->used_column;
+            columns->use_includes_cache = known->use_includes_cache;
+        }
+    }
 }
 
 static bool ask_for(const struct table *table, const char *what, const char *remedy, GError **error)
 {
+    if (table->column_count == 1)
+        return input_fail(error, "is not JSON, nor a table with commas, semicolons or tabs");
     if (!table->has_header)
         return input_fail(error, "has no header, such as time,used_mib,max_mib; %s", remedy);
     g_autofree char *list = table_list_columns(table);
     return input_fail(error, "cannot tell which column holds %s, among %s; %s", what, list, remedy);
 }
 
-static bool take_named(const struct table *table, const char *name, size_t *ret_column,
-                       GError **error)
+static bool check_complete(const struct table *table, const struct trace_options *options,
+                           const size_t *index, GError **error)
 {
-    if (name)
-        *ret_column = table_find_column(table, name, error);
-    return !name || *ret_column != NO_COLUMN;
-}
-
-static bool guess_time(const struct table *table, struct csv_columns *columns, GError **error)
-{
-    size_t date = NO_COLUMN;
-    size_t time = NO_COLUMN;
-    if (guess(table, columns, time_patterns, &time) == 0)
+    if (index[ROLE_AMOUNT] == NO_COLUMN)
+        return ask_for(table, "the use (used_mib)",
+                       "name it with --used-column, or the available memory with "
+                       "--available-column",
+                       error);
+    if (index[ROLE_CURRENT] != NO_COLUMN && !options->available_column && !options->used_column &&
+        g_ascii_strcasecmp(table->names[index[ROLE_AMOUNT]], "available") == 0)
+        return input_fail(error, "libvirt's \"available\" is the guest's total; export \"usable\" "
+                                 "too, or name a column with --available-column");
+    if (index[ROLE_TIME] == NO_COLUMN)
         return ask_for(table, "the time", "name it with --time-column", error);
-    bool apart = count_matches(table, columns, "^date$", &date) == 1 && date != time;
-    columns->time = apart ? date : time;
-    columns->clock = apart ? time : NO_COLUMN;
-    return true;
-}
-
-static bool guess_amount(const struct table *table, struct csv_columns *columns, GError **error)
-{
-    size_t column = NO_COLUMN;
-    size_t count = guess(table, columns, used_patterns, &column);
-    if (count == 0) {
-        count = guess(table, columns, available_patterns, &column);
-        columns->amount_is_available = count > 0;
-    }
-    if (count == 0 && table->has_header) /* A dashboard names its one series as it likes. */
-        count = count_matches(table, columns, "^(?!.*(" NOT_USE_PATTERN "))", &column);
-    if (count != 1)
-        return ask_for(table, "the use (used_mib)", "name it with --used-column", error);
-    columns->amount.index = column;
-    return true;
-}
-
-static bool guess_maximum(const struct table *table, const struct trace_options *options,
-                          struct csv_columns *columns, GError **error)
-{
-    size_t column = NO_COLUMN;
-    if (guess(table, columns, maximum_patterns, &column) == 1)
-        columns->maximum.index = column;
-    else if (options->maximum_bytes == 0)
+    if (index[ROLE_MAXIMUM] == NO_COLUMN && options->maximum_bytes == 0)
         return ask_for(table, "the VM's size (max_mib)",
                        "name it with --max-column, or give the size, as in --max 8G", error);
+    if (index[ROLE_VM] == NO_COLUMN && options->vm)
+        return ask_for(table, "the names for --vm", "name it with --vm-column", error);
     return true;
-}
-
-static void find_units(const struct table *table, const struct trace_options *options,
-                       struct csv_columns *columns)
-{
-    struct size_column *amount = &columns->amount;
-    struct size_column *maximum = &columns->maximum;
-    amount->unit_bytes = options->unit_bytes;
-    if (amount->unit_bytes == 0)
-        amount->unit_bytes = unit_bytes_in_name(table->names[amount->index], options->si);
-    if (maximum->index != NO_COLUMN)
-        maximum->unit_bytes = unit_bytes_in_name(table->names[maximum->index], options->si);
-    if (maximum->unit_bytes == 0 && amount->unit_bytes != UNIT_PERCENT)
-        maximum->unit_bytes = amount->unit_bytes;
 }
 
 bool csv_columns_find(const struct table *table, const struct trace_options *options,
                       struct csv_columns *ret_columns, GError **error)
 {
-    struct csv_columns columns = {.time = NO_COLUMN,
-                                  .clock = NO_COLUMN,
-                                  .vm = NO_COLUMN,
-                                  .amount.index = NO_COLUMN,
-                                  .amount_is_available = options->available_column != NULL,
-                                  .maximum.index = NO_COLUMN};
-    const char *amount =
-        columns.amount_is_available ? options->available_column : options->used_column;
-    if (!take_named(table, options->time_column, &columns.time, error) ||
-        !take_named(table, amount, &columns.amount.index, error) ||
-        !take_named(table, options->maximum_column, &columns.maximum.index, error))
+    struct csv_columns columns = {.clock = NO_COLUMN,
+                                  .amount_is_available = options->available_column != NULL};
+    const char *names[ROLE_COUNT] = {
+        [ROLE_TIME] = options->time_column,
+        [ROLE_VM] = options->vm_column,
+        [ROLE_AMOUNT] = options->used_column ? options->used_column : options->available_column,
+        [ROLE_MAXIMUM] = options->maximum_column,
+    };
+    for (enum name_role role = 0; role < ROLE_COUNT; role++)
+        columns.index[role] = NO_COLUMN;
+    if (!take_named(table, names, &columns, error))
         return false;
-
-    size_t vm = NO_COLUMN;
-    guess(table, &columns, vm_patterns, &vm);
-    columns.vm = vm;
-    if ((!options->time_column && !guess_time(table, &columns, error)) ||
-        (!amount && !guess_amount(table, &columns, error)) ||
-        (!options->maximum_column && !guess_maximum(table, options, &columns, error)))
+    for (enum name_role role = 0; role < ROLE_COUNT; role++)
+        if (!names[role])
+            columns.index[role] = find_known(table, &columns, role);
+    if (!options->time_column)
+        settle_time(table, &columns);
+    if (!check_complete(table, options, columns.index, error))
         return false;
-    find_units(table, options, &columns);
+    find_meanings(table, options, &columns);
+    if (!columns.amount_is_available)
+        columns.index[ROLE_CURRENT] = NO_COLUMN;
     *ret_columns = columns;
     return true;
+}
+
+char *csv_columns_describe(const struct csv_columns *columns, const struct table *table,
+                           const struct trace_options *options)
+{
+    const char *const labels[ROLE_COUNT] = {"time", ", VM",
+                                            columns->amount_is_available ? ", available" : ", use",
+                                            " out of", ", maximum"};
+    GString *text = g_string_new(NULL);
+    for (enum name_role role = 0; role < ROLE_COUNT; role++) {
+        if (columns->index[role] != NO_COLUMN)
+            g_string_append_printf(text, "%s \"%.100s\"", labels[role],
+                                   table->names[columns->index[role]]);
+        if (role == ROLE_TIME && columns->clock != NO_COLUMN)
+            g_string_append_printf(text, " and \"%.100s\"", table->names[columns->clock]);
+    }
+    if (options->maximum_bytes > 0)
+        g_string_append(text, columns->index[ROLE_MAXIMUM] == NO_COLUMN ? ", maximum from --max"
+                                                                        : " replaced by --max");
+    return g_string_free(text, FALSE);
 }

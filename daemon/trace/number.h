@@ -17,8 +17,15 @@ bool number_is_valid(const char *text);
 /* Whether a cell says that it has no value: empty, "NaN", "null" and the like. */
 bool number_is_missing(const char *text);
 
-/* Stands for a unit's size where values are shares of the VM's maximum. */
-#define UNIT_PERCENT (-1.0)
+/* A negative unit is a share of the VM's maximum. */
+#define UNIT_PERCENT (-0.01)
+#define UNIT_FRACTION (-1.0)
+
+/* The bytes in one `unit`, for a VM of `whole_bytes`. */
+static inline double unit_size_bytes(double unit, double whole_bytes)
+{
+    return unit < 0 ? -unit * whole_bytes : unit;
+}
 
 /* The bytes in "MiB", "gb", "bytes" and so on, or UNIT_PERCENT; 0 if `word` is no unit. With `si`,
  * kB, MB, GB and TB are powers of 1,000. */

@@ -82,7 +82,15 @@ static void read_header(struct sadf_reader *reader)
         if (field < AVAILABLE && reader->columns[field] == NO_COLUMN)
             reader->width = 0;
     }
-    reader->saw_memory |= reader->width > 0;
+    if (reader->width == 0)
+        return;
+    reader->saw_memory = true;
+    g_free(reader->reading->trace.columns);
+    reader->reading->trace.columns = g_strdup_printf(
+        "time \"timestamp\", VM \"hostname\", available %s, total from \"kbmemused\" and "
+        "\"%%memused\"",
+        reader->columns[AVAILABLE] != NO_COLUMN ? "\"kbavail\""
+                                                : "\"kbmemfree\" + \"kbbuffers\" + \"kbcached\"");
 }
 
 /* The report has no total. %memused bounds it, and the parts' sum is exact where it fits those. */
@@ -182,6 +190,8 @@ static bool read_row(struct sadf_reader *reader, GError **error)
 
 bool sadf_read(struct reading *reading, char separator, GError **error)
 {
+    if (!reading_refuse_table_options(reading, "sadf's output", false, error))
+        return false;
     struct sadf_reader reader = {.reading = reading};
     records_init(&reader.row, reading->input, separator);
     GError *fault = NULL;

@@ -269,6 +269,9 @@ bool table_time(struct table *table, size_t column, size_t clock_column, double 
     if (number_is_valid(text))
         return read_count(table, column, ret_time_s, error);
 
+    if (table->style.time_unit != TIME_UNIT_BY_SIZE)
+        return table_fail(table, column, "is not a number, so --time-unit does not apply", error);
+
     const char *clock = records_cell(&table->row, clock_column);
     g_autofree char *joined = *clock ? g_strconcat(text, " ", clock, NULL) : NULL;
     if (joined)

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define ROWS_EXAMINED 100
-#define SEPARATORS "\t;|," /* The comma loses ties: it is also a decimal mark. */
+/* The earlier wins a tie: a tab may pad a semicolon, and a comma is also a decimal mark. */
+#define SEPARATORS ";\t|,"
 
 bool table_row_is_comment(const struct records *row)
 {
@@ -61,7 +62,9 @@ static char likeliest_separator(const struct input *input)
             best = *separator;
         }
     }
-    return best;
+    const char *tab = memchr(input->at, '\t', (size_t)(input->end - input->at));
+    bool tab_pads_comma = best == '\t' && tab && tab > input->at && tab[-1] == ',';
+    return tab_pads_comma ? ',' : best;
 }
 
 static bool is_value(const char *cell)
@@ -120,10 +123,13 @@ static void find_header(const struct input *input, struct table_layout *layout)
         if (contents.values > 0)
             continue;
         bool header_is_full = most_names >= layout->width;
+        /* CloudWatch has rows of ids and status above its "Label" row. */
+        bool is_label_row = strcmp(records_cell(&row, 0), "Label") == 0;
         if (header_is_full && (contents.units == contents.names || !*records_cell(&row, 0))) {
             layout->units_line = row.line;
         } else if (contents.names > most_names ||
-                   (contents.names == most_names && (!header_is_full || layout->width <= 2))) {
+                   (contents.names == most_names &&
+                    (!header_is_full || layout->width <= 2 || is_label_row))) {
             layout->header_line = row.line;
             layout->units_line = 0;
             most_names = contents.names;

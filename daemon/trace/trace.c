@@ -2,6 +2,7 @@
 
 #include "control/units.h"
 #include "text/text.h"
+#include "trace/mixing.h"
 #include "trace/recording_name.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@
 #define STEPS_SAMPLED 1001
 #define GAP_STEPS 1.9 /* one lost row makes 2, and jitter seldom passes 1.5 */
 #define ROWS_PER_PROGRESS 16384
+#define HEAD_BYTES 1024
 
 const char *reading_check_use(double used_bytes)
 {
@@ -24,6 +26,30 @@ const char *reading_check_maximum(double maximum_bytes)
     if (maximum_bytes > 0 && maximum_bytes < (double)MIB)
         return "is below 1 MiB; check --unit";
     return reading_check_use(maximum_bytes);
+}
+
+bool reading_refuse_table_options(const struct reading *reading, const char *format,
+                                  bool has_series, GError **error)
+{
+    const struct trace_options *options = reading->options;
+    const struct {
+        bool is_misplaced;
+        const char *name;
+    } checks[] = {
+        {options->time_column, "--time-column"},
+        {options->maximum_column, "--max-column"},
+        {options->vm_column, "--vm-column"},
+        {options->style.time_unit, "--time-unit"},
+        {options->style.decimal_mark == ',', "--decimal comma"},
+        {options->used_column && !has_series, "--used-column"},
+        {options->available_column && !has_series, "--available-column"},
+        {options->unit_bytes != 0 && !has_series, "--unit"},
+        {options->si && !has_series, "--si"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+        if (checks[i].is_misplaced)
+            return input_fail(error, "%s does not apply to %s", checks[i].name, format);
+    return true;
 }
 
 void reading_note(struct reading *reading, enum oddity oddity, double time_s)
@@ -141,6 +167,7 @@ static void survey_rows(struct reading *reading)
 static void clear_trace(struct trace *trace)
 {
     g_free(trace->label);
+    g_free(trace->columns);
     g_clear_pointer(&trace->rows, spool_free);
     *trace = (struct trace){0};
 }
@@ -157,7 +184,7 @@ static bool prepare_trace(struct reading *reading, GError **error)
         return false;
     trace->in_time_order = !disordered || may_sort;
     survey_rows(reading);
-    return true;
+    return !reading->may_hide_vms || mixing_check_times(trace, error);
 }
 
 bool reading_finish(struct reading *reading, GError **error)
@@ -173,6 +200,25 @@ bool reading_finish(struct reading *reading, GError **error)
     return done;
 }
 
+/* Output of other tools that is not read, and what to export in its place. */
+static bool refuse_other_formats(const struct input *input, GError **error)
+{
+    static const char *const formats[][2] = {
+        {"kbmemfree +kb|%user +%nice|^\\s*{\\s*\"sysstat\"|<sysstat",
+         "is a report of sar or sadf in a form that is not read; export it with "
+         "`sadf -d FILE -- -r ALL`"},
+        {"^\\s*{\\s*\"?(about\\W+RRDtool|meta\\W[^}]*legend)|<xport>|<rrd>|^ +\\w.*\\n\\n *\\d+: ",
+         "is rrdtool's output; save it as CSV with a column of times, or for a Proxmox VM run "
+         "`" PROXMOX_EXPORT "`"},
+        {"^\u250c", "is a table drawn for a terminal; add --output-format json to pvesh"},
+    };
+    g_autofree char *head = g_strndup(input->at, MIN((size_t)(input->end - input->at), HEAD_BYTES));
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_regex_match_simple(formats[i][0], head, G_REGEX_RAW, 0))
+            return input_fail(error, "%s", formats[i][1]);
+    return true;
+}
+
 static bool read_file(struct reading *reading, const char *path, GError **error)
 {
     g_autoptr(Input) input = input_open(path, error);
@@ -184,8 +230,10 @@ static bool read_file(struct reading *reading, const char *path, GError **error)
     reading->is_recording = stem != NULL;
     if (reading->is_recording && !memchr(input->at, '\n', (size_t)(input->end - input->at)))
         return true; /* cut off before its first row */
-    if (prometheus_detect(input))
-        return prometheus_read(reading, error);
+    if (!refuse_other_formats(input, error))
+        return false;
+    if (json_trace_detect(input))
+        return json_trace_read(reading, error);
     char separator = sadf_detect(input);
     return separator ? sadf_read(reading, separator, error) : csv_read(reading, error);
 }

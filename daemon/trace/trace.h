@@ -6,6 +6,9 @@
 
 #define MOST_TRACE_ROWS 1000000000
 
+/* As the VM column: all rows are of one VM. */
+#define NO_VM_COLUMN "none"
+
 /* What is handled, but worth telling. */
 enum oddity {
     ODDITY_GAP,
@@ -21,13 +24,15 @@ enum oddity {
 };
 
 struct trace {
-    char *label; /* tells apart the traces of one file; may be NULL; untrusted */
+    char *label;   /* tells apart the traces of one file; may be NULL; untrusted */
+    char *columns; /* where the figures came from, in words; untrusted */
     struct spool *rows;
     size_t row_count;
     size_t value_count;
     bool in_time_order;
     bool assumed_time_unit;
     bool from_available; /* use is the maximum less the available memory */
+    bool use_includes_cache;
     double earliest_s;
     double latest_s;
     double usual_step_s;
@@ -46,8 +51,9 @@ struct trace_options {
     char *used_column;
     char *available_column;
     char *maximum_column;
+    char *vm_column;
     char *vm;          /* which of a file's VMs to read */
-    double unit_bytes; /* of bare numbers; may be UNIT_PERCENT */
+    double unit_bytes; /* of bare numbers; may be a share */
     double maximum_bytes;
     gboolean si;
     gboolean keep_order;

@@ -81,7 +81,8 @@ saved, the shortfalls and the resizes.
 
 _FILE_ is a recording from *record_dir* or its folder, a CSV file with the columns
 *time,used_mib,max_mib* or another tool's export, the JSON of a Prometheus range
-query, the output of *sadf -d -- -r*, or *-* for standard input.
+query, the JSON of a Proxmox VM's *rrddata*, the output of *sadf -d -- -r*, or *-*
+for standard input.
 
 *-c*, *--config* _FILE_, *--set* _KEY_=_VALUE_
 	Use these settings instead of the defaults; see *aerostat.conf*(5).
@@ -103,7 +104,8 @@ query, the output of *sadf -d -- -r*, or *-* for standard input.
 	The VM's size, such as *8G*.
 
 *--unit* _UNIT_
-	The unit of bare numbers: *bytes*, *KiB*, *MiB*, *GiB*, *TiB* or *percent*.
+	The unit of bare numbers: *bytes*, *KiB*, *MiB*, *GiB*, *TiB*, *percent* or
+	*fraction*.
 
 *--time-unit* *s*|*ms*|*days*
 	The unit of numeric times. Days are counted as a spreadsheet does. By default
@@ -114,6 +116,9 @@ query, the output of *sadf -d -- -r*, or *-* for standard input.
 
 *--vm* _NAME_
 	Of a file with several VMs, read this one.
+
+*--vm-column* _COLUMN_|*none*
+	The column that names each row's VM, or *none* if all rows are of one.
 
 *--keep-order*
 	Do not sort rows that are out of order.

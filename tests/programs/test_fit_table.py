@@ -63,6 +63,14 @@ def test_dates_and_sizes(fit):
     assert (answer["target"], answer["query_prediction"]) == ("Used (MiB)", [pytest.approx(2048)])
 
 
+@pytest.mark.parametrize("text", [
+    "Label,load\n2027/01/14 10:00:00,3\n2027/01/14 10:05:00,4\n",
+    "load,timestamp\n3,1799920800\n4,1799921100\n",
+])
+def test_a_date_is_never_the_default_target(fit, text):
+    assert fit.json(text)["target"] == "load"
+
+
 def test_a_single_column_is_fitted_on_its_row_number(fit):
     assert fit.json("use\n10\n20\n30\n", "-q", "row=4")["query_prediction"] == [pytest.approx(40)]
 

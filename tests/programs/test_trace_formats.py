@@ -12,8 +12,14 @@ START_S = 1799920800  # 2027-01-14 10:00:00 UTC
 TIMES = [START_S, START_S + 60]
 CLEAN = f"{HEADER}{TIMES[0]},512,4096\n{TIMES[1]},1536.5,4096\n"
 MIB = 1 << 20
+GIB = 1 << 30
 SADF_HEADER = ("# hostname;interval;timestamp;kbmemfree;kbavail;kbmemused;%memused;kbbuffers;"
                "kbcached;kbcommit;%commit;kbactive;kbinact;kbdirty\n")
+RRDDATA = [{"time": time, "mem": used * MIB, "maxmem": 4096 * MIB, "memhost": 4000 * MIB, "cpu": 0}
+           for time, used in zip(TIMES, [512, 1536.5])]
+CLOUDWATCH = ("Id,m1,m2\nStatusCode,Complete,Complete\nMessages,,\nFull label,a b,a c\n"
+              "Label,mem_total,mem_used\n2027/01/14 10:00:00,4096,512\n"
+              "2027/01/14 10:01:00,4096,1536.5\n")
 
 
 @pytest.fixture
@@ -38,6 +44,7 @@ SAME_AS_CLEAN = {
     "old mac": [CLEAN.replace("\n", "\r")],
     "no last line break": [CLEAN.rstrip()],
     "utf-16 and tabs": [CLEAN.replace(",", "\t").encode("utf-16")],
+    "padded with tabs": [CLEAN.replace(",", ",\t")],
     "sep line": ["sep=|\r\n" + CLEAN.replace(",", "|")],
     "title and empty rows": ["Memory,,\nExported,2027-01-14,\n,,\n" + CLEAN.replace("\n", "\n\n")],
     "comments": ["# of web1, by hand\n# " + CLEAN + "# the end\n"],
@@ -48,7 +55,8 @@ SAME_AS_CLEAN = {
     "decimal comma": [table("TIME;Used (MB);Total (MB)", "512;4.096", "1.536,5;4.096", ";")],
     "thousands": [table(HEADER.strip(), '512,"4,096"', '"1,536.5","4,096"')],
     "sizes in cells": [table('"Time","Used","Limit"', "0.5 GiB,4 GiB", "1536.5 MiB,4096MiB")],
-    "lone series": [table("Time,web1", "512 MiB", "1536.5 MiB"), "--max=4G"],
+    "lone series": [table("Time,web1", "512 MiB", "1536.5 MiB"), "--max=4G",
+                    "--used-column=2"],
     "named columns": [table("at,a,b,c", f"1,{512 * MIB},{4096 * MIB}",
                             f"1,1.611137024e9,{4096 * MIB}"),
                       "--time-column=at", "--used-column=B", "--max-column=4", "--unit=bytes"],
@@ -57,6 +65,40 @@ SAME_AS_CLEAN = {
     "available": [table("time,available_mib,total_mib", "3584,4096", "2559.5,4096")],
     "percent": [table("time,used %", "12.5", "37.51220703125%"), "--max=4G"],
     "no header": [CLEAN[len(HEADER):], "--used-column=2", "--max-column=3", "--unit=MiB"],
+    "fractions": [table("time,share", "0.125", "0.3751220703125"), "--max=4G",
+                  "--used-column=share", "--unit=fraction"],
+    "time under any name": [table("elapsed,used_mib,max_mib", "512,4096", "1536.5,4096")],
+    "swap beside memory": [table("time,mem_swap_used_mb,MemTotal (MB),MemAvailable (MB)",
+                                 "7,4096,3584", "7,4096,2559.5")],
+    "bytes before percent": [table("time,used_percent,used_mb,total_mb", "1,512,4096",
+                                   "2,1536.5,4096")],
+    "domstats": [table("time,balloon.available,balloon.unused,balloon.usable,balloon.current,"
+                       "balloon.maximum", "3000000,5,2621440,3145728,4194304",
+                       "3000000,5,1572352,3145728,4194304")],
+    "dommemstat": [table("time,actual,available,usable", "4096,3900,3584", "4096,3900,2559.5"),
+                   "--unit=MiB", "--max=4G"],
+    "perfmon": ['"(PDH-CSV 4.0) (UTC)(0)",' r'"\\PC\Paging File(_Total)\% Usage",'
+                r'"\\PC\Memory\Available MBytes"' '\n"01/14/2027 10:00:00.000","9","3584"\n'
+                '"01/14/2027 10:01:00.000","9","2559.5"\n', "--max=4G"],
+    "cloudwatch": [CLOUDWATCH, "--unit=MiB"],
+    "bitbrains": [table("Timestamp [ms];\tCPU usage [%];\tMemory capacity provisioned [KB];\t"
+                        "Memory usage [KB]", "1;\t4194304;\t524288", "1;\t4194304;\t1573376",
+                        ";\t")],
+    "host before measurement": [table("time,name,host,used,total\n1,mem,b,1,2", "mem,a,512,4096",
+                                      "mem,a,1536.5,4096"), "--vm=a", "--unit=MiB"],
+    "named vm column": [table("time,pod,used_mib,max_mib\n1,b,1,2", "a,512,4096", "a,1536.5,4096"),
+                        "--vm-column=pod", "--vm=a"],
+    "a state that changes": [table("time,state,used_mib,max_mib", "ok,512,4096",
+                                   "busy,1536.5,4096")],
+    "proxmox": [json.dumps(RRDDATA)],
+    "proxmox api": [json.dumps({"data": RRDDATA}, indent=1)],
+    "windows exporter": [answer(series([3584 * MIB, 2559.5 * MIB],
+                                       __name__="windows_memory_available_bytes")), "--max=4G"],
+    "one of two metrics": [answer(series([MIB, MIB], __name__="a"),
+                                  series([3584 * MIB, 2559.5 * MIB], __name__="b")),
+                           "--max=4G", "--available-column=b"],
+    "available query": [answer(series([87.5, 62.48779296875])), "--max=4G",
+                        "--available-column=value", "--unit=percent"],
     "one of two vms": [table("time,vm,used_mib,max_mib\n1,b,1,2", "a,512,4096", "a,1536.5,4096"),
                        "--vm=a"],
     "date and time apart": ["Date,Time,used_mib,max_mib\n2027-01-14,10:00,512,4096\n"
@@ -156,6 +198,31 @@ REFUSED = {
     "cut short": [answer(series([1]))[:-4], "--max=4G"],
     "not a range query": ["[" * 100000 + "{"],
     "has no memory figures": ["# hostname;interval;timestamp;CPU;%user\nvm;1;5;-1;0.00\n"],
+    "--available-column": ["Time,Swap used\n0,1G\n", "--max=4G"],
+    '"Used (MB)", "used_mib"; name': ["time,Used (MB),used_mib\n0,1,2\n", "--max=4G"],
+    '"balloon.available"; name': ["time,balloon.available\n0,1G\n", "--max=4G"],
+    "is the guest's total": ["time,actual,available\n0,4G,3G\n", "--max=4G"],
+    "nor a table with commas": [CLEAN.replace(",", " ")],
+    "--time-column": ["size_of_queue,when,used_mib,max_mib\n7,0,600,4096\n"],
+    "is given twice": [CLEAN, "--used-column=2", "--max-column=2"],
+    "name it with --vm-column": [CLEAN, "--vm=a"],
+    '"c" in column "vm"': ["time,vm,used_mib,max_mib\n0,a,1,512\n", "--vm=c"],
+    "--unit does not apply, as": ["time,used,max\n0,1G,4G\n", "--unit=KiB"],
+    "--time-unit does not apply": [HEADER + "2027-01-14,1,512\n", "--time-unit=ms"],
+    "--max-column does not apply": [answer(series([MIB])), "--max=4G", "--max-column=2"],
+    "--used-column does not apply": [SADF_HEADER, "--used-column=kbmemused"],
+    "--unit does not apply to": [json.dumps(RRDDATA), "--unit=KiB"],
+    "--vm does not apply": [json.dumps(RRDDATA), "--vm=100"],
+    "has no metric of the given name": [answer(series([MIB])), "--max=4G", "--used-column=a"],
+    'what the metric "libvirt_domain_memory_stats_available_bytes" holds': [
+        answer(series([MIB], __name__="libvirt_domain_memory_stats_available_bytes")), "--max=4G"],
+    "reach only 40.5": [answer(series([12, 40.5])), "--max=4G"],
+    "reach only 4e+06": [answer(series([3e6, 4e6])), "--max=4G"],
+    "a Proxmox node's history": ['[{"time": 1, "memtotal": 9, "memused": 5}]'],
+    "are not seconds and bytes": ['[{"time": 1, "mem": 2, "maxmem": 4}]'],
+    "save other data as CSV": ['[{"time": 1, "value": 2}]'],
+    "is rrdtool's output": ['{ "about": "RRDtool graph JSON output", "data": [[1, 2]] }'],
+    "a report of sar": ["Linux 6.1 (a)\n\n10:00:00  kbmemfree  kbavail\n10:01:00  1  2\n"],
 }
 
 
@@ -164,8 +231,49 @@ def test_refusals_name_the_cause(replay, message):
     assert message in replay.error(*REFUSED[message])
 
 
+@pytest.mark.parametrize("rows", [
+    [(time, vm) for time in range(4) for vm in "ab"],
+    [(time, vm) for vm in "ab" for time in range(4)],
+    [(-time, vm) for vm in "ab" for time in range(4)],
+    [(time, "abc"[time % 3]) for time in range(9)],
+    [(time, vm) for vm in (101, 102) for time in range(4)],
+], ids=["interleaved", "in blocks", "newest first", "in turn", "by number"])
+def test_vms_under_an_unknown_heading_are_not_mixed(replay, rows):
+    text = "time,tenant,used_mib,max_mib\n" + "".join(f"{t},{vm},600,4096\n" for t, vm in rows)
+    vm = rows[0][1]
+    assert "--vm-column" in replay.error(text)
+    assert len(replay.series(text, "--vm-column=tenant", f"--vm={vm}")["time"]) == sum(
+        row[1] == vm for row in rows)
+    assert len(replay.series(text, "--vm-column=none")["time"]) == len(rows)
+
+
+def test_a_known_word_inside_another_name_is_never_taken(replay):
+    generator = random.Random(5)
+    for word in ("used", "usage", "available", "usable", "mem_used", "need"):
+        parts = [word, generator.choice(["swap", "cpu", "gpu", "heap", "disk", "hugepages"])]
+        generator.shuffle(parts)
+        name = generator.choice("_ .").join(parts + ["mib"])
+        assert "--used-column" in replay.error(f"time,{name},max_mib\n0,600,4096\n")
+
+
+def test_the_report_names_its_columns(replay):
+    columns = 'time "Label", use "mem_used", maximum "mem_total"'
+    assert columns in replay.text(CLOUDWATCH, "--unit=MiB")
+    assert replay.json(CLOUDWATCH, "--unit=MiB")["traces"][0]["columns"] == columns
+    text = replay.text(CLEAN, replay.write("pve.json", json.dumps(RRDDATA)))
+    assert 'use "used_mib"' in text and 'from pve.json on: time "time", use "mem"' in text
+
+
+def test_proxmox_rows_of_a_stopped_vm_are_missing_and_each_list_is_a_vm(replay):
+    stopped = [{"time": START_S + 120, "maxmem": 4 * GIB}, {"time": START_S + 180},
+               {"time": START_S + 240, "maxmem": 4 * GIB, "mem": 0}]
+    traces = replay.json(json.dumps(RRDDATA + stopped) + json.dumps(RRDDATA))["traces"]
+    assert [each["rows"] for each in traces] == [2, 2]
+    assert "includes page cache" in traces[0]["notes"][0]
+
+
 def test_each_prometheus_series_is_a_trace(replay):
-    text = answer(series([MIB, "NaN"], domain="web1"), series([MIB, MIB], domain="db", job="kvm"))
+    text = answer(series([GIB, "NaN"], domain="web1"), series([GIB, GIB], domain="db", job="kvm"))
     traces = replay.json(text, "--max=4G")["traces"]
     assert [(each["name"], each["rows"]) for each in traces] == [
         ("in.csv (web1)", 1), ("in.csv (db)", 2)]

@@ -1,6 +1,7 @@
 #include "cli/fit/table_roles.h"
 
 #include "cli/fit/problem.h"
+#include "trace/known_names.h"
 
 #include <math.h>
 
@@ -77,18 +78,26 @@ static bool assign_named(struct roles *roles, const struct finder *finder,
     return true;
 }
 
+/* Written out, or as Unix times under a name that says so. */
+static bool holds_dates(const struct column *column)
+{
+    const struct known_name *known = known_name_find(column->name);
+    return column->kind == COLUMN_DATES ||
+           (known && known->role == ROLE_TIME && timestamp_is_date(column_value(column, 0)));
+}
+
 /* By its name, or else the last column that the model can predict, best one that varies. */
 static const struct column *likely_target(const struct roles *roles, const struct finder *finder,
                                           bool classifying)
 {
     const struct column *column = first_named(finder, target_names);
-    if (column && is_free(roles, column))
+    if (column && is_free(roles, column) && !holds_dates(column))
         return column;
     const struct column *constant = NULL;
     for (size_t i = finder->columns->count; i-- > 0;) {
         column = &finder->columns->at[i];
         bool suits = column->kind == COLUMN_NUMBERS || (classifying && column->kind == COLUMN_TEXT);
-        if (!suits || !is_free(roles, column))
+        if (!suits || !is_free(roles, column) || holds_dates(column))
             continue;
         if (!is_constant(column))
             return column;
@@ -131,7 +140,8 @@ bool roles_assign(struct roles *roles, const struct columns *columns, const stru
         roles->target = likely_target(roles, &finder, classifying);
     if (!roles->target) {
         g_autofree char *list = table_list_columns(table);
-        return input_fail(error, "has no column of numbers to predict, among %s", list);
+        return input_fail(
+            error, "has no column of numbers to predict, among %s; name one with --target", list);
     }
     if (!options->features)
         add_other_features(roles, columns);

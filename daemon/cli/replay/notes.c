@@ -54,6 +54,9 @@ GPtrArray *notes_on(const struct result *result)
         g_ptr_array_add(notes, g_strconcat("not shrunk, because ", result->left_alone, NULL));
     if (trace->from_available)
         g_ptr_array_add(notes, g_strdup("use is taken as the VM's size less its available memory"));
+    if (trace->use_includes_cache)
+        g_ptr_array_add(notes, g_strdup("this use includes page cache, so the guest needs less "
+                                        "and the daemon may save more"));
     if (times_may_be_days(trace))
         g_ptr_array_add(notes, g_strdup("times are taken as seconds; if they are a spreadsheet's "
                                         "dates, add --time-unit days"));

@@ -8,8 +8,8 @@
 #define SUMMARY                                                                                   \
     "Runs the daemon's own controller over recorded memory use, one row a tick, and reports\n"    \
     "the memory saved, the shortfalls and the resizes. FILE is a recording or its directory, a\n" \
-    "CSV (time,used_mib,max_mib, or an export), a Prometheus range query's JSON, or the output\n" \
-    "of `sadf -d -- -r`. \"-\" is standard input."
+    "CSV (time,used_mib,max_mib, or an export), a Prometheus range query's JSON, Proxmox's\n"     \
+    "rrddata, or the output of `sadf -d -- -r`. \"-\" is standard input."
 
 #define EXAMPLES                                                               \
     "Examples:\n"                                                              \
@@ -36,11 +36,13 @@ static bool read_units(const struct unit_options *given, struct trace_options *t
     else if (given->time_unit)
         return input_fail(error, "--time-unit takes s, ms or days");
     if (given->unit) {
-        trace->unit_bytes = unit_bytes(given->unit, trace->si);
+        trace->unit_bytes = strcmp(given->unit, "fraction") == 0
+                                ? UNIT_FRACTION
+                                : unit_bytes(given->unit, trace->si);
         if (trace->unit_bytes == 0)
-            return input_fail(error,
-                              "--unit takes bytes, KiB, MiB, GiB, TiB or percent, not \"%s\"",
-                              given->unit);
+            return input_fail(
+                error, "--unit takes bytes, KiB, MiB, GiB, TiB, percent or fraction, not \"%s\"",
+                given->unit);
     }
     if (given->maximum) {
         struct number number;
@@ -94,12 +96,14 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
          "COLUMN"},
         {"max", 0, 0, OPTION_TEXT, &units.maximum, "The VM's size, such as 8G", "SIZE"},
         {"unit", 0, 0, OPTION_TEXT, &units.unit,
-         "Of bare numbers: bytes, KiB, MiB, GiB, TiB or percent", "UNIT"},
+         "Of bare numbers: bytes, KiB, MiB, GiB, TiB, percent or fraction", "UNIT"},
         {"time-unit", 0, 0, OPTION_TEXT, &units.time_unit,
          "Of numeric times; days as a spreadsheet counts them", "s|ms|days"},
         {"si", 0, 0, G_OPTION_ARG_NONE, &trace->si,
          "Read the file's kB, MB and GB as powers of 1,000", NULL},
         {"vm", 0, 0, OPTION_TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
+        {"vm-column", 0, 0, OPTION_TEXT, &trace->vm_column, "The column of VMs' names, or \"none\"",
+         "COLUMN"},
         {"keep-order", 0, 0, G_OPTION_ARG_NONE, &trace->keep_order,
          "Do not sort rows that are out of order", NULL},
         {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, NULL, "FILE..."},
@@ -125,5 +129,6 @@ void replay_options_clear(struct replay_options *options)
     g_free(options->trace.used_column);
     g_free(options->trace.available_column);
     g_free(options->trace.maximum_column);
+    g_free(options->trace.vm_column);
     g_free(options->trace.vm);
 }

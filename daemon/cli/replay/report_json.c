@@ -50,9 +50,10 @@ static json_t *trace_json(const struct result *result)
     for (guint i = 0; i < notes->len; i++)
         json_array_append_new(sentences, json_string(notes->pdata[i]));
     json_t *object = result_json(result);
-    json_object_update_new(object, json_pack("{s:f, s:f, s:f, s:o}", "start_s", trace->earliest_s,
-                                             "end_s", trace->latest_s, "step_s",
-                                             trace->usual_step_s, "notes", sentences));
+    json_object_update_new(object,
+                           json_pack("{s:f, s:f, s:f, s:s, s:o}", "start_s", trace->earliest_s,
+                                     "end_s", trace->latest_s, "step_s", trace->usual_step_s,
+                                     "columns", result->columns, "notes", sentences));
     return object;
 }
 

@@ -3,6 +3,8 @@
 #include "cli/replay/notes.h"
 #include "text/text.h"
 
+#include <string.h>
+
 static struct short_text mean_text(double bytes)
 {
     return size_text((int64_t)bytes);
@@ -29,6 +31,21 @@ static void print_single(FILE *out, const struct result *result)
         fprintf(out, " (%.3f%% of rows), the worst by %s", 100 * score_shortfall_share(score),
                 size_text(score->worst_shortfall_bytes).text);
     fprintf(out, "\n  Resizes       %zu\n", score->resizes);
+    fprintf(out, "  Columns       %s\n", result->columns);
+}
+
+/* A line serves for the traces that follow it too, until their columns differ. */
+static void print_columns(FILE *out, const GPtrArray *results)
+{
+    const char *last = NULL;
+    for (guint i = 0; i < results->len; i++) {
+        const struct result *result = results->pdata[i];
+        if (!last)
+            fprintf(out, "\nColumns: %s\n", result->columns);
+        else if (strcmp(last, result->columns) != 0)
+            fprintf(out, "Columns from %s on: %s\n", result->name, result->columns);
+        last = result->columns;
+    }
 }
 
 /* The name comes last, as it may be of any width. */
@@ -107,6 +124,7 @@ void report_text(const GPtrArray *results, FILE *out)
         }
         print_figures(out, &total->score);
         fprintf(out, "all %u together\n", results->len);
+        print_columns(out, results);
     }
     if (total->peers->len > 0)
         print_peers(out, total);

@@ -27,6 +27,7 @@ void result_free(void *data)
 {
     struct result *result = data;
     g_free(result->name);
+    g_free(result->columns);
     g_array_unref(result->peers);
     g_array_unref(result->models);
     g_free(result);
@@ -104,7 +105,8 @@ void result_replay(struct result *result, const struct replay_subject *subject, 
     result->score = run_controller(&run, subject, progress);
     result->left_alone = result->score.resizes == 0 ? why_left_alone(subject) : NULL;
     result->trace = *subject->trace;
-    result->trace.label = NULL;
+    result->columns = printable_text(subject->trace->columns);
+    result->trace.label = result->trace.columns = NULL;
     result->trace.rows = NULL;
 }
 

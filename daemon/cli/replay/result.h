@@ -13,7 +13,8 @@ struct rival {
 
 struct result {
     char *name;         /* printable */
-    struct trace trace; /* its figures only: no label or rows */
+    char *columns;      /* printable */
+    struct trace trace; /* its figures only: no texts or rows */
     struct score score;
     const char *left_alone; /* why its settings rule out shrinking; else NULL */
     GArray *peers;          /* of struct rival; empty unless compared */
