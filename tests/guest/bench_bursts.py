@@ -1,5 +1,5 @@
-"""OOM kills in full-speed bursts on real guests without deflate-on-oom or swap: under aerostat,
-and under plain polling with the same headroom."""
+"""OOM kills in bursts on real guests without deflate-on-oom or swap: under aerostat through QMP and
+through libvirt, and under plain polling with the same headroom."""
 import argparse
 import dataclasses
 import itertools
@@ -11,7 +11,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from guest.inside import FULL_SPEED, UNZEROED_PAGES
 from guest.lab import Lab
+from guest.libvirt_session import LibvirtSession
 from guest.periodic import Periodic
 from programs.daemon_process import Daemon, built_daemon
 from programs.qmp_client import MIB
@@ -19,7 +21,9 @@ from programs.qmp_client import MIB
 GUEST_MIB = 1536
 BURST_MIB = 900
 IDLE_MIB = 600
-GUEST_NUMBERS = itertools.count(1)
+TOUCHED = None  # as a rate: a program writes to each page, as fast as emulation lets it
+FAST_MIB_PER_S = [500, 1000, 2000, 4000, FULL_SPEED]
+NUMBERS = itertools.count(1)
 EVENT_GAP_S = 1.1  # QEMU delays a BALLOON_CHANGE that follows another within a second.
 
 
@@ -31,12 +35,30 @@ class Outcome:
     reaction_s: float  # from the command to the balloon's first move; None if it never moved
 
 
-def burst(guest, idle_need_mib):
+class Qmp:
+    """A way for aerostat to reach a guest."""
+
+    def __init__(self, lab):
+        self.guest = lab.boot(f"guest{next(NUMBERS)}", GUEST_MIB,
+                              more_kernel_options=UNZEROED_PAGES)
+        self.new_daemon = partial(Daemon, built_daemon(), qmp=self.guest.qmp_path)
+
+
+class Libvirt:
+    def __init__(self, lab):
+        session = LibvirtSession(lab, f"home{next(NUMBERS)}")
+        self.guest = session.boot_monitored("guest", GUEST_MIB, deflate_on_oom=False,
+                                            more_kernel_options=UNZEROED_PAGES)
+        self.new_daemon = session.new_daemon
+
+
+def burst(guest, idle_need_mib, mib_per_s):
     size_mib = guest.size_mib()
     guest.qmp.events.clear()
     kills_before = guest.oom_kills()
     started = time.time()
-    job = guest.allocate(BURST_MIB, hold_s=0)
+    job = (guest.allocate(BURST_MIB, hold_s=0) if mib_per_s is TOUCHED
+           else guest.fallocate(BURST_MIB, mib_per_s))
     survived = job.succeeds() and guest.oom_kills() == kills_before
     guest.size_mib()  # collects the events
     growths = (event["timestamp"]["seconds"] + event["timestamp"]["microseconds"] / 1e6 - started
@@ -46,22 +68,23 @@ def burst(guest, idle_need_mib):
                    BURST_MIB / job.report()["seconds"] if survived else None, next(growths, None))
 
 
-def burst_under_aerostat(guest):
+def burst_under_aerostat(way, mib_per_s):
     """Each burst meets a new daemon, which has learned nothing from the earlier ones. It shrinks
     the guest on a short tick, and has the default tick again before the burst."""
+    guest = way.guest
     need_mib = guest.need_mib()
     guest.poll_statistics(0)
-    with Daemon(built_daemon(), qmp=guest.qmp_path, reclaim="always", floor="256M", warmup="1s",
-                interval="100ms") as daemon:
+    with way.new_daemon(reclaim="always", floor="256M", warmup="1s", interval="100ms") as daemon:
         guest.wait_for_size(180, at_most=IDLE_MIB)
         guest.wait_until_steady(1, timeout_s=60)
         daemon.reload(interval=None)
         guest.wait_until_steady(EVENT_GAP_S + random.random(), timeout_s=60)
-        return burst(guest, need_mib)
+        return burst(guest, need_mib, mib_per_s)
 
 
-def burst_under_polling(period_s, headroom_mib, guest):
+def burst_under_polling(period_s, headroom_mib, way, mib_per_s):
     """The poller gets fresh statistics each time, and never shrinks."""
+    guest = way.guest
     need_mib = guest.need_mib()
     target_mib = round(need_mib + headroom_mib)
     guest.resize(target_mib)
@@ -74,28 +97,27 @@ def burst_under_polling(period_s, headroom_mib, guest):
 
     with Periodic(period_s, poll):
         time.sleep(EVENT_GAP_S + random.uniform(0, period_s))
-        return burst(guest, need_mib)
+        return burst(guest, need_mib, mib_per_s)
 
 
-def run_bursts(lab, guest_count, burst_count, one_burst):
-    """Each worker has a guest of its own, and boots another if a burst panics it."""
-    def work(worker):
-        outcomes = []
-        guest = None
-        for _ in range(worker, burst_count, guest_count):
-            if guest is None or guest.panicked():
-                guest = lab.boot(f"guest{next(GUEST_NUMBERS)}", GUEST_MIB)
-            guest.resize(GUEST_MIB)
-            guest.wait_for_full_size()
-            outcomes.append(one_burst(guest))
-            print("x" if outcomes[-1].killed else ".", end="", file=sys.stderr, flush=True)
-        return outcomes
+def run_series(lab, kind_of_way, one_burst, rates):
+    """Returns the outcomes for each rate. Boots another guest if a burst panics one."""
+    outcomes = {rate: [] for rate in rates}
+    way = None
+    for rate in rates:
+        if way is None or way.guest.panicked():
+            way = kind_of_way(lab)
+        way.guest.resize(GUEST_MIB)
+        way.guest.wait_for_full_size()
+        outcomes[rate].append(one_burst(way, rate))
+        print("x" if outcomes[rate][-1].killed else ".", end="", file=sys.stderr, flush=True)
+    return outcomes
 
+
+def run_side_by_side(lab, guest_count, series):
     # Guests die with the thread that started them.
     with ThreadPoolExecutor(guest_count) as pool:
-        outcomes = sum(pool.map(work, range(guest_count)), [])
-    print(file=sys.stderr)
-    return outcomes
+        return dict(zip(series, pool.map(lambda each: run_series(lab, *each), series.values())))
 
 
 def summary(outcomes, field, statistic, scale=1):
@@ -103,36 +125,56 @@ def summary(outcomes, field, statistic, scale=1):
     return f"{statistic(values) * scale:.0f}" if values else "-"
 
 
+def burst_name(rate):
+    return {TOUCHED: "touched", FULL_SPEED: "unpaced"}.get(rate, f"{rate} MiB/s")
+
+
 def print_table(results):
-    row = "{:<16}{:>10}{:>14}{:>13}{:>14}{:>10}".format
-    print(f"Bursts of {BURST_MIB} MiB in guests of {GUEST_MIB} MiB. Figures are medians.")
-    print(row("manager", "kills", "headroom MiB", "burst MiB/s", "reaction ms", "worst ms"))
-    for name, outcomes in results.items():
-        print(row(name, f"{sum(outcome.killed for outcome in outcomes)} of {len(outcomes)}",
-                  summary(outcomes, "headroom_mib", statistics.median),
-                  summary(outcomes, "mib_per_s", statistics.median),
-                  summary(outcomes, "reaction_s", statistics.median, 1000),
-                  summary(outcomes, "reaction_s", max, 1000)))
-    print("Reaction runs from sending the guest its command to the balloon's first move.")
+    row = "{:<19}{:<12}{:>9}{:>14}{:>13}{:>13}{:>10}".format
+    print(f"\nBursts of {BURST_MIB} MiB in guests of {GUEST_MIB} MiB, under reclaim = always. "
+          "Figures are medians.")
+    print(row("manager", "burst", "kills", "headroom MiB", "burst MiB/s", "reaction ms",
+              "worst ms"))
+    for name, by_rate in results.items():
+        for rate, outcomes in by_rate.items():
+            print(row(name, burst_name(rate),
+                      f"{sum(outcome.killed for outcome in outcomes)} of {len(outcomes)}",
+                      summary(outcomes, "headroom_mib", statistics.median),
+                      summary(outcomes, "mib_per_s", statistics.median),
+                      summary(outcomes, "reaction_s", statistics.median, 1000),
+                      summary(outcomes, "reaction_s", max, 1000)))
+    for name, by_rate in results.items():
+        deadly = [rate for rate, outcomes in by_rate.items()
+                  if any(outcome.killed for outcome in outcomes)]
+        print(f"{name}:", f"kills begin at: {burst_name(deadly[0])}" if deadly else "no kills")
+    print("A touched burst writes to each page; the others use fallocate on a huge tmpfs.\n"
+          "Reaction runs from sending the guest its command to the balloon's first move.")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./run bench-bursts", description=__doc__)
-    parser.add_argument("--bursts", type=int, default=50, help="under aerostat (50)")
-    parser.add_argument("--polled-bursts", type=int, help="under each poller (as many)")
-    parser.add_argument("--guests", type=int, default=min(os.cpu_count(), 4),
-                        help="at once (one a core, up to 4); more make the bursts slower")
+    parser.add_argument("--bursts", type=int, default=10, help="touched, for each back end (10)")
+    parser.add_argument("--fast-bursts", type=int, default=2, help="at each higher rate (2)")
+    parser.add_argument("--polled-bursts", type=int, default=4, help="touched, for each poller (4)")
+    parser.add_argument("--guests", type=int, default=min(os.cpu_count(), 2), choices=[1, 2],
+                        help="at once (2, given two cores)")
     options = parser.parse_args()
-    polled_bursts = options.bursts if options.polled_bursts is None else options.polled_bursts
+    if options.bursts < 1:
+        parser.error("--bursts must be at least 1")
+    fast = FAST_MIB_PER_S * options.fast_bursts
+    rates = [TOUCHED] * options.bursts + fast
+    polled_rates = [TOUCHED] * options.polled_bursts
 
     with Lab() as lab:
-        ours = run_bursts(lab, options.guests, options.bursts, burst_under_aerostat)
-        results = {"aerostat": ours}
+        results = run_side_by_side(lab, options.guests, {
+            "aerostat, QMP": (Qmp, burst_under_aerostat, rates),
+            "aerostat, libvirt": (Libvirt, burst_under_aerostat, rates)})
+        ours = [outcome for by_rate in results.values() for outcome in by_rate[TOUCHED]]
         headroom_mib = statistics.median(outcome.headroom_mib for outcome in ours)
-        for period_s in (1, 5):
-            results[f"poll every {period_s} s"] = run_bursts(
-                lab, options.guests, polled_bursts,
-                partial(burst_under_polling, period_s, headroom_mib))
+        results |= run_side_by_side(lab, options.guests, {
+            "poll every 1 s": (Qmp, partial(burst_under_polling, 1, headroom_mib),
+                               polled_rates + fast),
+            "poll every 5 s": (Qmp, partial(burst_under_polling, 5, headroom_mib), polled_rates)})
     print_table(results)
     return any(outcome.killed for outcome in ours)
 

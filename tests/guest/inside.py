@@ -9,6 +9,7 @@ from programs.waiting import holds_for, wait_for
 FULL_SPEED = 0
 FOREVER = -1
 BOOT_TIMEOUT_S = 120
+UNZEROED_PAGES = "init_on_alloc=0"
 
 
 class Job:
@@ -116,6 +117,11 @@ class Guest:
 
     def allocate(self, mib, mib_per_s=FULL_SPEED, hold_s=FOREVER):
         return Job(self, "allocate", mib, mib_per_s, hold_s)
+
+    def fallocate(self, mib, mib_per_s=FULL_SPEED):
+        """Takes huge pages without touching them, which is as fast as on hardware if the kernel
+        has UNZEROED_PAGES."""
+        return Job(self, "fallocate", mib, mib_per_s)
 
     def read(self, mib, mib_per_s=FULL_SPEED, passes=FOREVER):
         """Rereads the start of the data disk. With more than fits in memory, it streams."""

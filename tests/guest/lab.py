@@ -4,7 +4,7 @@
         guest = lab.boot("web", 1024, deflate_on_oom=True)
         assert guest.allocate(500, mib_per_s=40).holds()
 
-Guests are sensitive to timing, so one lab runs at a time: it takes the lock itself.
+Guests are sensitive to timing, so a lab has the machine to itself unless it is `shared`.
 """
 import contextlib
 import fcntl
@@ -25,28 +25,35 @@ HASTY = {"warmup": "2s", "interval": "250ms"}
 
 
 @contextlib.contextmanager
-def guests_lock():
+def guests_lock(shared=False):
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     path = Path(tempfile.gettempdir(), "aerostat-guests.lock")
     # In a sticky directory, O_CREAT is refused on another user's file.
     lock = os.open(path, os.O_RDONLY | (0 if path.exists() else os.O_CREAT), 0o644)
     try:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, mode | fcntl.LOCK_NB)
         except BlockingIOError:
             print(f"Waiting for other guests to finish ({path})", file=sys.stderr)
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, mode)
         yield
     finally:
         os.close(lock)
 
 
 class Lab(contextlib.ExitStack):
+    def __init__(self, shared=False, niceness=0):
+        """`niceness` is that of its guests."""
+        super().__init__()
+        self.shared = shared
+        self.niceness = niceness
+
     def __enter__(self):
         self.guests = []
         self.daemons = []
         self.image = IMAGE
         with contextlib.ExitStack() as setup:
-            setup.enter_context(guests_lock())
+            setup.enter_context(guests_lock(self.shared))
             # Unwind on SIGTERM too: libvirt's QEMUs would outlive this process.
             setup.callback(signal.signal, signal.SIGTERM,
                            signal.signal(signal.SIGTERM, signal.default_int_handler))
@@ -58,7 +65,8 @@ class Lab(contextlib.ExitStack):
 
     def start(self, name, max_mib=1024, **options):
         """Starts a guest and does not wait for it to boot. See QemuGuest for the options."""
-        guest = QemuGuest(name, self.directory, self.image, max_mib, **options)
+        guest = QemuGuest(name, self.directory, self.image, max_mib, niceness=self.niceness,
+                          **options)
         self.guests.append(guest)
         self.callback(guest.close)
         guest.start()

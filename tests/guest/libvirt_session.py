@@ -7,12 +7,14 @@ import signal
 import subprocess
 
 from guest.inside import Guest
+from guest.qemu import MonitoredGuest, on_off
 from programs.daemon_process import Daemon, built_daemon
+from programs.qmp_client import Qmp
 from programs.waiting import spawn, wait_for
 
 URI = "qemu:///session"
 DOMAIN = """
-<domain type='qemu'>
+<domain type='qemu' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
   <name>{guest.name}</name>
   <memory unit='MiB'>{guest.max_mib}</memory>
   <os>
@@ -21,23 +23,26 @@ DOMAIN = """
     <initrd>{home}/initrd</initrd>
     <cmdline>{kernel_options}</cmdline>
   </os>
-  <features><acpi/></features>
+  <features><acpi/>{features}</features>
   <devices>
     <controller type='usb' model='none'/>
     <serial type='file'><source path='{guest.console_path}'/></serial>
     <serial type='unix'><source mode='bind' path='{guest.shell_path}'/></serial>
-    <memballoon model='virtio' autodeflate='on'/>
+    <memballoon model='virtio' autodeflate='{autodeflate}'/>
   </devices>
+  {more}
 </domain>
 """
+MONITOR = ("<qemu:commandline><qemu:arg value='-qmp'/>"
+           "<qemu:arg value='unix:{},server=on,wait=off'/></qemu:commandline>")
 
 
 class LibvirtSession:
     """Everything in it runs as an unprivileged user: nobody, if the test runs as root."""
 
-    def __init__(self, lab):
+    def __init__(self, lab, name="home"):
         self.lab = lab
-        self.home = lab.directory / "home"
+        self.home = lab.directory / name
         self.user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         self._as_user = ["env", f"HOME={self.home}", "LIBVIRT_AUTOSTART=0",
                          *(f"XDG_{kind}={self.home}" for kind in
@@ -84,22 +89,44 @@ class LibvirtSession:
         assert result.returncode == 0 or not check, result.stderr
         return result.stdout if result.returncode == 0 else None
 
-    def manage(self, **settings):
+    def new_daemon(self, **settings):
         daemon = Daemon(self.home / "aerostatd", wrapper=self._as_user, libvirt=URI, **settings)
         self._hand_over(daemon.directory)
-        return self.lab.run_daemon(daemon)
+        return daemon
 
-    def boot(self, name, max_mib):
-        guest = LibvirtGuest(self, name, max_mib)
+    def manage(self, **settings):
+        return self.lab.run_daemon(self.new_daemon(**settings))
+
+    def pid(self, name):
+        return int((self.home / f"libvirt/qemu/run/{name}.pid").read_text())
+
+    def adopt(self, name):
+        """QEMU outlives libvirtd, so it is killed at the end. Returns its pidfd."""
+        qemu = os.pidfd_open(self.pid(name))
+        self.lab.callback(kill_and_close, qemu)
+        return qemu
+
+    def boot(self, name, max_mib, **options):
+        return self._boot(LibvirtGuest(self, name, max_mib), **options)
+
+    def boot_monitored(self, name, max_mib, **options):
+        """The test gets a monitor of its own, which taints the domain."""
+        guest = MonitoredGuest(name, self.home, max_mib)
+        path = self.home / f"{name}.view"
+        self._boot(guest, more=MONITOR.format(path), **options)
+        guest.qmp = self.lab.enter_context(contextlib.closing(Qmp.connect(path)))
+        return guest
+
+    def _boot(self, guest, deflate_on_oom=True, more_kernel_options="", features="", more=""):
         self.lab.guests.append(guest)
-        definition = self.home / f"{name}.xml"
-        definition.write_text(DOMAIN.format(guest=guest, home=self.home,
-                                            kernel_options=guest.kernel_options()))
+        definition = self.home / f"{guest.name}.xml"
+        definition.write_text(DOMAIN.format(
+            guest=guest, home=self.home, autodeflate=on_off(deflate_on_oom), features=features,
+            kernel_options=f"{guest.kernel_options()} {more_kernel_options}", more=more))
         definition.chmod(0o644)
         self.virsh("define", definition)
-        self.virsh("start", name)
-        qemu = os.pidfd_open(int((self.home / f"libvirt/qemu/run/{name}.pid").read_text()))
-        self.lab.callback(kill_and_close, qemu)
+        self.virsh("start", guest.name)
+        self.adopt(guest.name)
         guest.wait_for_boot()
         return guest
 

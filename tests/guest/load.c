@@ -13,9 +13,11 @@ enum {
     PAGE_BYTES = 4096,
     MIB = 1024 * 1024,
     SECTOR_BYTES = 512,
+    HUGE_PAGE_MIB = 2,
 };
 
 static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
+                            "       load TAG fallocate MIB MIB_PER_S\n"
                             "       load TAG read MIB MIB_PER_S PASSES\n"
                             "       load TAG pin MIB\n"
                             "       load TAG spin\n"
@@ -54,6 +56,25 @@ static void allocate(const char *tag, long size_mib, long mib_per_s, long hold_s
         pause();
     else
         sleep((unsigned)hold_s);
+}
+
+/* The file has no name, so a kill frees its pages. They are in no process's RSS, so this one must
+ * volunteer for the OOM killer. */
+static void allocate_in_tmpfs(const char *tag, long size_mib, long mib_per_s)
+{
+    int score = open("/proc/self/oom_score_adj", O_WRONLY);
+    int file = open("/tmp", O_TMPFILE | O_RDWR, 0600);
+    if (score < 0 || file < 0 || dprintf(score, "1000") < 0)
+        err(EXIT_FAILURE, "cannot prepare a file in /tmp");
+    double started_s = now_s();
+    for (long done_mib = 0; done_mib < size_mib; done_mib += HUGE_PAGE_MIB) {
+        if (fallocate(file, 0, done_mib * MIB, (off_t)HUGE_PAGE_MIB * MIB) < 0)
+            err(EXIT_FAILURE, "fallocate");
+        keep_pace(started_s, done_mib + HUGE_PAGE_MIB, mib_per_s);
+    }
+    printf("%s held_mib=%ld seconds=%.3f\n", tag, size_mib, now_s() - started_s);
+    close(file);
+    close(score);
 }
 
 static int open_disk(void)
@@ -128,6 +149,8 @@ int main(int argc, char **argv)
     setlinebuf(stdout);
     if (argc == 6 && strcmp(argv[2], "allocate") == 0)
         allocate(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
+    else if (argc == 5 && strcmp(argv[2], "fallocate") == 0)
+        allocate_in_tmpfs(argv[1], number(argv[3]), number(argv[4]));
     else if (argc == 6 && strcmp(argv[2], "read") == 0)
         read_disk(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
     else if (argc == 4 && strcmp(argv[2], "pin") == 0)

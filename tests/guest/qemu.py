@@ -1,4 +1,5 @@
 """A test guest under plain QEMU, without KVM."""
+import mmap
 import time
 from pathlib import Path
 
@@ -10,11 +11,47 @@ DIMM_ROOM_MIB = 4096
 REFRESH_S = 0.03
 
 
-class QemuGuest(Guest):
+def on_off(flag):
+    return "on" if flag else "off"
+
+
+class MonitoredGuest(Guest):
+    """Subclasses provide `qmp`, a monitor for the test alone."""
+
+    def size_mib(self):
+        return self.qmp("query-balloon")["actual"] / MIB
+
+    def resize(self, mib):
+        self.qmp("balloon", value=int(mib * MIB))
+
+    def poll_statistics(self, interval_s):
+        self.qmp("qom-set", path=BALLOON, property="guest-stats-polling-interval", value=interval_s)
+
+    def polling_interval_s(self):
+        return self.qmp("qom-get", path=BALLOON, property="guest-stats-polling-interval")
+
+    def statistics(self):
+        """The last that the guest sent, whoever asked for them."""
+        return self.qmp("qom-get", path=BALLOON, property="guest-stats")["stats"]
+
+    def refresh_statistics(self):
+        """Has the guest send statistics now, and then not for a long time."""
+        self.poll_statistics(0)
+        self.poll_statistics(3600)
+        time.sleep(REFRESH_S)
+
+    def need_mib(self):
+        """Only right while the balloon is still."""
+        self.refresh_statistics()
+        return self.size_mib() - self.statistics()["stat-available-memory"] / MIB
+
+
+class QemuGuest(MonitoredGuest):
     """The daemon's monitor is `qmp_path`; the test has a second one, `qmp`."""
 
     def __init__(self, name, directory, image, max_mib=1024, *, deflate_on_oom=False, driver=True,
-                 swap_mib=0, disk_mib=0, dimm_slots=0, incoming=False, qmp_path=None, extra=()):
+                 swap_mib=0, disk_mib=0, dimm_slots=0, incoming=False, qmp_path=None, extra=(),
+                 free_page_reporting=False, more_kernel_options="", niceness=0):
         super().__init__(name, directory, max_mib)
         self.qmp_path = qmp_path or directory / f"{name}.qmp"
         self.qmp = None
@@ -24,16 +61,17 @@ class QemuGuest(Guest):
         if dimm_slots:
             memory += f",slots={dimm_slots},maxmem={max_mib + DIMM_ROOM_MIB}M"
         self._command = [
+            "nice", f"-n{niceness}",
             "qemu-system-x86_64", "-name", name, "-accel", "tcg,tb-size=64", "-m", memory,
             "-nodefaults", "-no-user-config", "-display", "none",
             "-kernel", image / "vmlinuz", "-initrd", image / "initrd",
-            "-append", self.kernel_options(driver),
+            "-append", f"{self.kernel_options(driver)} {more_kernel_options}",
             "-serial", f"file:{self.console_path}",
             "-serial", f"unix:{self.shell_path},server=on,wait=off",
             "-qmp", f"unix:{self.qmp_path},server=on,wait=off",
             "-qmp", f"unix:{self._stem}.view,server=on,wait=off",
-            "-device", "virtio-balloon-pci,id=balloon0,deflate-on-oom="
-            + ("on" if deflate_on_oom else "off"),
+            "-device", f"virtio-balloon-pci,id=balloon0,deflate-on-oom={on_off(deflate_on_oom)},"
+            f"free-page-reporting={on_off(free_page_reporting)}",
             *self._disk("swap", swap_mib), *self._disk("data", disk_mib),
             *(["-incoming", f"unix:{self._stem}.incoming"] if incoming else []), *extra]
 
@@ -75,32 +113,10 @@ class QemuGuest(Guest):
     def qemu_log(self):
         return Path(f"{self._stem}.log").read_text()
 
-    def size_mib(self):
-        return self.qmp("query-balloon")["actual"] / MIB
-
-    def resize(self, mib):
-        self.qmp("balloon", value=int(mib * MIB))
-
-    def poll_statistics(self, interval_s):
-        self.qmp("qom-set", path=BALLOON, property="guest-stats-polling-interval", value=interval_s)
-
-    def polling_interval_s(self):
-        return self.qmp("qom-get", path=BALLOON, property="guest-stats-polling-interval")
-
-    def statistics(self):
-        """The last that the guest sent, whoever asked for them."""
-        return self.qmp("qom-get", path=BALLOON, property="guest-stats")["stats"]
-
-    def refresh_statistics(self):
-        """Has the guest send statistics now, and then not for a long time."""
-        self.poll_statistics(0)
-        self.poll_statistics(3600)
-        time.sleep(REFRESH_S)
-
-    def need_mib(self):
-        """Only right while the balloon is still."""
-        self.refresh_statistics()
-        return self.size_mib() - self.statistics()["stat-available-memory"] / MIB
+    def rss_mib(self):
+        """What it costs the host."""
+        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
+        return pages * mmap.PAGESIZE / MIB
 
     def reset(self):
         boots = self.boots()

@@ -9,6 +9,8 @@ from guest.lab import HASTY
 
 SQUEEZE = {"reclaim": "always", "floor": "256M"}
 
+pytestmark = pytest.mark.xdist_group("bursts")
+
 
 def test_three_idle_guests_survive_a_burst(lab):
     guests = lab.boot_all(["one", "two", "three"], 1536)

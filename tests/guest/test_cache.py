@@ -2,6 +2,8 @@
 import statistics
 import time
 
+import pytest
+
 from guest.periodic import SizeLog
 
 KNEE_MIB = 480
@@ -13,6 +15,7 @@ def missed_share(after, before):
     return (after["misses"] - before["misses"]) / (after["reads"] - before["reads"])
 
 
+@pytest.mark.xdist_group("reader")
 def test_size_settles_above_the_knee(lab):
     """It runs the whole ten minutes, so that the probes at the knee are counted."""
     guest = lab.boot("db", 1024, deflate_on_oom=True, disk_mib=700)

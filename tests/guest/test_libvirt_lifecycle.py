@@ -1,9 +1,7 @@
 """A shrunk guest under a real libvirtd is saved, restored and rebooted."""
-import os
-
 from guest import checks
 from guest.lab import HASTY
-from guest.libvirt_session import LibvirtSession, kill_and_close
+from guest.libvirt_session import LibvirtSession
 from programs.waiting import wait_for
 
 
@@ -14,13 +12,15 @@ def test_shrunk_domain_is_saved_restored_and_rebooted(lab):
     checks.shrinks(guest, 560, within_s=60)
     assert daemon.vm("web")["facts"]["deflate_on_oom"]
 
+    logged = len(daemon.log())
     session.virsh("managedsave", "web")
     session.virsh("start", "web")
-    pid = int((session.home / "libvirt/qemu/run/web.pid").read_text())
-    lab.callback(kill_and_close, os.pidfd_open(pid))
-    wait_for(lambda: daemon.vm("web").get("pid") == pid, "its new QEMU")
+    session.adopt("web")
+    wait_for(lambda: daemon.vm("web").get("pid") == session.pid("web"), "its new QEMU")
     daemon.wait_for_state("web", "managed")
     assert daemon.vm("web")["ceiling_bytes"] == 768 << 20
+    since_saved = daemon.log()[logged:]
+    assert "burst" not in since_saved and "migrating" not in since_saved
     checks.restored_on_stop(guest, daemon)
 
     daemon.start()
@@ -29,3 +29,14 @@ def test_shrunk_domain_is_saved_restored_and_rebooted(lab):
     guest.reboot()
     guest.wait_for_full_size()
     checks.left_alone(guest, seconds=2)
+
+
+def test_virsh_shutdown_makes_a_guest_stopping(lab):
+    """The test guest ignores its power button, as one that is slow to stop would seem to."""
+    session = LibvirtSession(lab)
+    guest = session.boot("web", 512)
+    daemon = session.manage(floor="400M", **HASTY)
+    daemon.wait_for_state("web", "managed", 60)
+    session.virsh("shutdown", "web")
+    daemon.wait_for_state("web", "stopping")
+    assert not guest.tainted()

@@ -1,7 +1,6 @@
 """The libvirt back end against a real libvirtd. The domains have no guest, so they cost little."""
 import contextlib
 import json
-import os
 import shutil
 import signal
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from guest.libvirt_session import LibvirtSession, kill_and_close
+from guest.libvirt_session import MONITOR, LibvirtSession
 from programs.daemon_process import Daemon
 from programs.qmp_client import MIB
 from programs.waiting import holds_for, wait_for
@@ -58,13 +57,8 @@ class Host(LibvirtSession):
         path.chmod(0o644)
         self.virsh(command, path)
 
-    def pid(self, name):
-        return int((self.home / f"libvirt/qemu/run/{name}.pid").read_text())
-
     def adopt(self, name):
-        """QEMU outlives libvirtd, so it is killed at the end."""
-        self.qemus[name] = os.pidfd_open(self.pid(name))
-        self.lab.callback(kill_and_close, self.qemus[name])
+        self.qemus[name] = super().adopt(name)
 
     def start(self, name):
         self.virsh("start", name)
@@ -207,8 +201,7 @@ def test_a_frozen_qemu_delays_neither_a_neighbour_nor_the_exit(host):
 
 def test_a_domain_with_a_qmp_socket_too_is_managed_once(host):
     socket = host.home / "web.qmp"
-    host.run("web", "<qemu:commandline><qemu:arg value='-qmp'/>"
-             f"<qemu:arg value='unix:{socket},server=on,wait=off'/></qemu:commandline>")
+    host.run("web", MONITOR.format(socket))
     with host.manage(qmp=socket) as daemon:
         def backends():
             return [vm["backend"] for vm in daemon.status()["vms"]]

@@ -86,29 +86,39 @@ void description_clear(struct description *description)
     definition_clear(&description->live);
 }
 
-/* The source of a migration reads "running" throughout; only its job shows it. */
-static bool is_leaving(virDomainPtr domain)
+/* VIR_DOMAIN_JOB_OPERATION_UNKNOWN if it has no job, or does not say. */
+static int current_operation(virDomainPtr domain)
 {
     int type = VIR_DOMAIN_JOB_NONE, count = 0, operation = VIR_DOMAIN_JOB_OPERATION_UNKNOWN;
     virTypedParameterPtr parameters = NULL;
-    if (virDomainGetJobStats(domain, &type, &parameters, &count, 0) < 0)
-        return false;
-    virTypedParamsGetInt(parameters, count, VIR_DOMAIN_JOB_OPERATION, &operation);
+    if (virDomainGetJobStats(domain, &type, &parameters, &count, 0) == 0 &&
+        type != VIR_DOMAIN_JOB_NONE)
+        virTypedParamsGetInt(parameters, count, VIR_DOMAIN_JOB_OPERATION, &operation);
     virTypedParamsFree(parameters, count);
-    return type != VIR_DOMAIN_JOB_NONE && operation != VIR_DOMAIN_JOB_OPERATION_BACKUP;
+    return operation;
 }
 
-enum obstacle domain_activity(virDomainPtr domain)
+/* The source of a migration reads "running" throughout, and a domain that is being restored from a
+ * file reads "paused for migration". Only their jobs tell them apart. */
+struct activity domain_activity(virDomainPtr domain)
 {
+    int operation = current_operation(domain);
+    if (operation == VIR_DOMAIN_JOB_OPERATION_MIGRATION_IN ||
+        operation == VIR_DOMAIN_JOB_OPERATION_MIGRATION_OUT)
+        return (struct activity){OBSTACLE_MIGRATING, .ends_silently = true};
+    /* A start, save, restore, snapshot or dump, during which libvirt refuses to change it. */
+    if (operation != VIR_DOMAIN_JOB_OPERATION_UNKNOWN &&
+        operation != VIR_DOMAIN_JOB_OPERATION_BACKUP)
+        return (struct activity){OBSTACLE_PAUSED, .ends_silently = true};
+
     int state = VIR_DOMAIN_RUNNING, reason = 0;
     virDomainGetState(domain, &state, &reason, 0);
     if (state == VIR_DOMAIN_PAUSED &&
         (reason == VIR_DOMAIN_PAUSED_MIGRATION || reason == VIR_DOMAIN_PAUSED_POSTCOPY))
-        return OBSTACLE_MIGRATING;
-    if (state == VIR_DOMAIN_PAUSED || state == VIR_DOMAIN_PMSUSPENDED ||
-        state == VIR_DOMAIN_CRASHED)
-        return OBSTACLE_PAUSED;
-    return is_leaving(domain) ? OBSTACLE_MIGRATING : OBSTACLE_NONE;
+        return (struct activity){OBSTACLE_MIGRATING, .ends_silently = true};
+    bool stands_still = state == VIR_DOMAIN_PAUSED || state == VIR_DOMAIN_PMSUSPENDED ||
+                        state == VIR_DOMAIN_CRASHED;
+    return (struct activity){.obstacle = stands_still ? OBSTACLE_PAUSED : OBSTACLE_NONE};
 }
 
 /* libvirt's "available" is the guest's total; its "usable" is what the guest calls available. */
@@ -154,17 +164,35 @@ static int64_t read_statistics(virDomainPtr domain, struct statistics *ret_stati
     return actual_bytes;
 }
 
-/* Refused during an outgoing migration, which then leaves the statistics stale. Another client may
- * set the period at any time, with no event, so it is read each time before it is overwritten. */
-static void refresh(virDomainPtr domain)
+/* Another client may set it at any time, with no event. UNKNOWN if the call fails. */
+static int64_t read_period_s(virDomainPtr domain)
 {
     struct definition live;
     if (!read_definition(domain, 0, &live))
-        return;
+        return UNKNOWN;
     definition_clear(&live);
-    int64_t period_s = live.polling_interval_s ? live.polling_interval_s : IDLE_POLLING_INTERVAL_S;
-    if (virDomainSetMemoryStatsPeriod(domain, 0, VIR_DOMAIN_AFFECT_LIVE) == 0)
-        virDomainSetMemoryStatsPeriod(domain, (int)MIN(period_s, G_MAXINT), VIR_DOMAIN_AFFECT_LIVE);
+    return live.polling_interval_s;
+}
+
+static bool set_period(virDomainPtr domain, int64_t period_s)
+{
+    return virDomainSetMemoryStatsPeriod(domain, (int)MIN(period_s, G_MAXINT),
+                                         VIR_DOMAIN_AFFECT_LIVE) == 0;
+}
+
+/* QEMU asks the guest at once when the period goes from 0 to anything else. */
+static void refresh(virDomainPtr domain, int64_t period_s)
+{
+    if (period_s == 0)
+        set_period(domain, IDLE_POLLING_INTERVAL_S);
+    else if (period_s != UNKNOWN && set_period(domain, 0))
+        set_period(domain, period_s);
+}
+
+void clear_own_period(virDomainPtr domain)
+{
+    if (read_period_s(domain) == IDLE_POLLING_INTERVAL_S)
+        set_period(domain, 0);
 }
 
 static void read_disks(virDomainPtr domain, struct sample *sample)
@@ -181,13 +209,18 @@ struct sample sample_domain(virDomainPtr domain, const struct sample_request *re
 {
     struct freshness_tracker *tracker = request->tracker;
     struct sample sample = blank_sample(SAMPLE_FAILED, 0);
-    struct statistics statistics;
-    freshness_begin(tracker, 0, moment_now()); /* The size comes with a baseline, needed or not. */
-    int64_t actual_bytes = sample.actual_before_bytes = read_statistics(domain, &statistics);
-    if (actual_bytes != UNKNOWN) {
+    struct statistics statistics = no_statistics();
+    int64_t period_s = request->can_answer ? read_period_s(domain) : UNKNOWN;
+    bool needs_baseline =
+        freshness_begin(tracker, period_s == 0 ? IDLE_POLLING_INTERVAL_S : period_s, moment_now());
+    int64_t actual_bytes = request->resting_bytes;
+    if (needs_baseline || actual_bytes == 0) {
+        actual_bytes = read_statistics(domain, &statistics);
         freshness_baseline(tracker, &statistics);
-        if (request->can_answer)
-            refresh(domain);
+    }
+    sample.actual_before_bytes = actual_bytes;
+    if (actual_bytes != UNKNOWN) {
+        refresh(domain, period_s);
         freshness_refreshed(tracker, moment_now());
         if (request->with_disk_counters)
             read_disks(domain, &sample);

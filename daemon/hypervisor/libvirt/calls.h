@@ -17,6 +17,7 @@ struct description {
 
 struct sample_request {
     struct freshness_tracker *tracker;
+    int64_t resting_bytes; /* the size, if nothing is known to have moved the balloon; else 0 */
     bool can_answer;
     bool with_disk_counters;
 };
@@ -24,8 +25,16 @@ struct sample_request {
 bool describe_domain(virDomainPtr domain, const char *uri, struct description *ret_description);
 void description_clear(struct description *description);
 
-/* OBSTACLE_PAUSED, OBSTACLE_MIGRATING or OBSTACLE_NONE. */
-enum obstacle domain_activity(virDomainPtr domain);
+struct activity {
+    enum obstacle obstacle; /* paused, migrating or none */
+    bool ends_silently;     /* no event may tell of its end */
+};
+
+struct activity domain_activity(virDomainPtr domain);
 
 /* The times are left to the caller. */
 struct sample sample_domain(virDomainPtr domain, const struct sample_request *request);
+
+/* Does the first half of the next refresh ahead of time. Setting a period is the slowest call of a
+ * sample, as libvirtd saves the domain's status for it. */
+void clear_own_period(virDomainPtr domain);

@@ -18,7 +18,7 @@ struct domain {
     struct description description;
     struct freshness_tracker tracker;
     struct system_detector detector;
-    enum obstacle activity;
+    struct activity activity;
     bool appeared;
     bool tried;
 
@@ -26,7 +26,9 @@ struct domain {
     double described_s;
     bool wants_description;
     bool wants_sample;
+    bool wants_period_cleared;
     bool with_disk_counters;
+    int64_t resting_bytes; /* see struct sample_request */
     double sample_requested_s;
     struct event *sample_timer;
 
@@ -48,13 +50,15 @@ struct look {
     struct domain_job base;
     bool describes;
     bool samples;
+    bool clears_period;
     bool outdated; /* by an event: its sample no longer describes the guest */
+    bool balloon_moved;
     struct sample_request request;
     struct freshness_tracker tracker;
 
     bool described;
     struct description description;
-    enum obstacle activity;
+    struct activity activity;
     struct sample sample;
 };
 
@@ -87,6 +91,13 @@ static void outdate_sample(struct domain *domain)
         domain->look->outdated = true;
 }
 
+static void note_balloon_move(struct domain *domain)
+{
+    domain->resting_bytes = 0;
+    if (domain->look)
+        domain->look->balloon_moved = true;
+}
+
 static void run_look(struct job *job)
 {
     struct look *look = (struct look *)job;
@@ -98,9 +109,11 @@ static void run_look(struct job *job)
         look->described = describe_domain(domain, pool_uri(pool), &look->description);
     /* Every time: a migration sends no event, and would hold a refresh up for 30 s. */
     look->activity = domain_activity(domain);
-    look->request.can_answer = look->activity == OBSTACLE_NONE;
+    look->request.can_answer = look->activity.obstacle == OBSTACLE_NONE;
     if (look->samples)
         look->sample = sample_domain(domain, &look->request);
+    else if (look->clears_period && look->request.can_answer)
+        clear_own_period(domain);
     pool_return_domain(pool, domain);
 }
 
@@ -114,7 +127,7 @@ static struct vm_facts facts_of(const struct domain *domain)
         .configured_bytes = domain->description.configured_bytes,
         .maximum_bytes = live->maximum_bytes,
         .virtio_mem_bytes = live->virtio_mem_bytes,
-        .obstacle = live->obstacle ? live->obstacle : domain->activity,
+        .obstacle = live->obstacle ? live->obstacle : domain->activity.obstacle,
         .driver = domain->detector.has_answered ? DRIVER_BOUND : DRIVER_UNKNOWN,
         .deflate_on_oom_offered = live->autodeflate,
         .deflate_on_oom = live->autodeflate && system == SYSTEM_LINUX,
@@ -179,6 +192,19 @@ static void start_over(struct domain *domain)
     outdate_sample(domain);
 }
 
+static void learn_from_sample(struct domain *domain, const struct look *look)
+{
+    const struct sample *sample = &look->sample;
+    bool is_fresh = sample->freshness == SAMPLE_FRESH;
+    bool is_resting = is_fresh && !look->balloon_moved &&
+                      sample->actual_before_bytes == sample->actual_after_bytes;
+    domain->tracker = look->tracker;
+    domain->resting_bytes = is_resting ? sample->actual_after_bytes : 0;
+    domain->wants_period_cleared = is_fresh || sample->freshness == SAMPLE_UNPROVEN;
+    if (sample->freshness != SAMPLE_FAILED)
+        system_observe(&domain->detector, &look->tracker.latest, is_fresh);
+}
+
 static void finish_look(struct job *job)
 {
     struct look *look = (struct look *)job;
@@ -196,10 +222,7 @@ static void finish_look(struct job *job)
     }
     bool sampled = look->samples && !look->outdated;
     if (sampled)
-        domain->tracker = look->tracker;
-    if (sampled && look->sample.freshness != SAMPLE_FAILED)
-        system_observe(&domain->detector, &look->tracker.latest,
-                       look->sample.freshness == SAMPLE_FRESH);
+        learn_from_sample(domain, look);
     if (domain->description.name)
         notify_facts(domain);
     if (sampled && domain->wants_sample)
@@ -224,13 +247,15 @@ static void start_look(struct domain *domain)
     struct look *look = domain->look = g_new0(struct look, 1);
     look->describes = domain->wants_description || now_s >= domain->described_s + REDESCRIBE_GAP_S;
     look->samples = domain->wants_sample;
+    look->clears_period = domain->wants_period_cleared;
     look->activity = domain->activity;
     look->tracker = domain->tracker;
     look->sample = blank_sample(SAMPLE_FAILED, 0);
     look->request = (struct sample_request){.tracker = &look->tracker,
+                                            .resting_bytes = domain->resting_bytes,
                                             .with_disk_counters = domain->with_disk_counters};
 
-    domain->wants_description = false;
+    domain->wants_description = domain->wants_period_cleared = false;
     if (look->describes)
         domain->described_s = now_s;
     submit(domain, &look->base, (struct job){run_look, finish_look, free_look});
@@ -261,6 +286,7 @@ static void finish_resize(struct job *job)
     if (!domain)
         return;
     domain->resize = NULL;
+    note_balloon_move(domain);
     if (domain->owes_resized && domain->unsent_bytes == 0)
         deliver_resized(domain, resize->error);
     start_due_jobs(domain);
@@ -282,7 +308,9 @@ static void start_due_jobs(struct domain *domain)
         submit(domain, &domain->resize->base, (struct job){run_resize, finish_resize, free_resize});
         workers_hurry(domain->context->workers, &domain->resize->base.job);
     }
-    if ((domain->wants_sample || domain->wants_description) && !domain->look)
+    /* libvirtd does one thing to a domain at a time, and a resize must not wait for tidying. */
+    bool tidies = domain->wants_period_cleared && !domain->resize;
+    if ((domain->wants_sample || domain->wants_description || tidies) && !domain->look)
         start_look(domain);
 }
 
@@ -367,7 +395,9 @@ void domain_notify(struct domain *domain, enum vm_event event)
 {
     if (event == EVENT_RESET)
         system_note_reset(&domain->detector);
-    if (event != EVENT_BALLOON_MOVED)
+    if (event == EVENT_BALLOON_MOVED)
+        note_balloon_move(domain);
+    else
         outdate_sample(domain);
     if (domain->appeared)
         domain->context->listener.happened(domain->context->listener.context, &domain->vm, event);
@@ -375,8 +405,7 @@ void domain_notify(struct domain *domain, enum vm_event event)
 
 void domain_poll(struct domain *domain)
 {
-    /* The end of a migration that failed sends no event. */
-    domain->wants_description |= domain->described_s == 0 || domain->activity == OBSTACLE_MIGRATING;
+    domain->wants_description |= domain->described_s == 0 || domain->activity.ends_silently;
     start_due_jobs(domain);
 }
 
