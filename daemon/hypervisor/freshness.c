@@ -79,7 +79,7 @@ void freshness_baseline(struct freshness_tracker *tracker, const struct statisti
     tracker->changed_unseen = take(tracker, statistics) && tracker->has_history;
     tracker->has_baseline = true;
     if (tracker->changed_unseen && tracker->is_overdue) {
-        tracker->answered_late = true;
+        tracker->answered_late = tracker->was_stale;
         tracker->is_overdue = false;
         tracker->answer_s = LATE_ANSWER_S;
     }
@@ -93,6 +93,7 @@ void freshness_refreshed(struct freshness_tracker *tracker, struct moment now)
 static struct freshness_result conclude(struct freshness_tracker *tracker, enum freshness freshness)
 {
     tracker->has_history = true;
+    tracker->was_stale = freshness == SAMPLE_STALE;
     return (struct freshness_result){.reached = true, .freshness = freshness};
 }
 
@@ -133,6 +134,7 @@ static struct freshness_result check_unchanged(struct freshness_tracker *tracker
 {
     double elapsed_s = now.steady_s - tracker->refreshed_s;
     bool may_not_show = answer_may_not_show(tracker, now);
+    bool is_slow = tracker->answer_s > STALE_AFTER_S;
     bool holds_late_answer = tracker->answered_late &&
                              tracker->latest.stamp_s >= tracker->requested_wall_s - 1 &&
                              tracker->latest.stamp_s <= now.wall_s;
@@ -144,10 +146,11 @@ static struct freshness_result check_unchanged(struct freshness_tracker *tracker
     if (elapsed_s < patience_s - TIMER_RESOLUTION_S)
         return (struct freshness_result){.wait_s = next_wait_s(elapsed_s, patience_s)};
 
+    tracker->is_overdue |=
+        tracker->latest.stamp_s != 0 && (!may_not_show || (is_slow && tracker->changed_unseen));
     if (holds_late_answer)
         return conclude(tracker, SAMPLE_FRESH);
-    tracker->is_overdue |= !may_not_show && tracker->latest.stamp_s != 0;
-    if (!may_not_show || tracker->answer_s > STALE_AFTER_S)
+    if (!may_not_show || is_slow)
         return conclude(tracker, SAMPLE_STALE);
     return conclude(tracker,
                     tracker->changed_unseen && stamped_now ? SAMPLE_FRESH : SAMPLE_UNPROVEN);

@@ -53,6 +53,7 @@ struct freshness_tracker {
     double first_wait_s;  /* between the refresh and the first reading; follows the guest's pace */
     double answer_s;      /* how long its answers have lately taken */
     bool is_overdue;      /* an earlier refresh is known to be unanswered */
+    bool was_stale;       /* the last sample */
 
     /* Of the refresh that is under way. */
     int64_t requested_wall_s;

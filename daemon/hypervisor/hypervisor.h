@@ -28,6 +28,15 @@ struct vm_setting {
     char *origin; /* "/etc/pve/qemu-server/100.conf:4", "libvirt metadata" */
 };
 
+/* For advice to the operator; it sizes nothing, and a change calls no listener. */
+struct vm_setup {
+    bool offers_free_page_reporting;
+    /* Changes to its definition that take effect when it next starts. */
+    bool awaits_deflate_on_oom;
+    bool awaits_free_page_reporting;
+    bool awaits_end_of_obstacle;
+};
+
 /* Owned by its hypervisor; valid from `appeared` to `vanished`. Its texts are untrusted. */
 struct vm {
     const struct vm_operations *operations;
@@ -37,6 +46,7 @@ struct vm {
     char *id;              /* Proxmox's; else NULL */
     pid_t pid;             /* QEMU's; 0 if unknown */
     struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
+    struct vm_setup setup;
     struct vm_setting *settings;
     size_t setting_count;
     void *listener_data;

@@ -84,8 +84,11 @@ class LibvirtSession:
         self._start_libvirtd()
 
     def virsh(self, *arguments, check=True):
-        result = subprocess.run([*self._as_user, "virsh", "--quiet", "--connect", URI, *arguments],
-                                capture_output=True, text=True, timeout=120, cwd=self.home)
+        return self.run_command("virsh", "--quiet", "--connect", URI, *arguments, check=check)
+
+    def run_command(self, *words, check=True):
+        result = subprocess.run([*self._as_user, *words], capture_output=True, text=True,
+                                timeout=120, cwd=self.home)
         assert result.returncode == 0 or not check, result.stderr
         return result.stdout if result.returncode == 0 else None
 

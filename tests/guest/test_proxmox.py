@@ -45,7 +45,7 @@ def test_vms_share_their_sockets_with_pvestatd(lab):
     with Pvestatd(lab.guests) as pvestatd:
         daemon = lab.manage(qmp=None, proxmox="on", reclaim="always", warmup="15s",
                             environment={"AEROSTAT_ROOT": lab.directory / "pve"})
-        daemon.wait_for_log("qm set 101 --shares 0")
+        daemon.wait_for_log("pvestatd balloons it")
         checks.shrinks(ours, 1200, within_s=120)
         steady_mib = ours.wait_until_steady(5, timeout_s=120)
         print(f"ours: steady at {steady_mib:.0f} MiB (floor 700)")

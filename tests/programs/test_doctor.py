@@ -4,7 +4,6 @@ import shlex
 import shutil
 import socket
 import subprocess
-from xml.etree import ElementTree
 
 import pytest
 
@@ -97,42 +96,73 @@ def test_aerostatd_is_looked_for_in_sbin_and_on_path(aerostat, aerostatd, stoppe
     assert surveyed(tmp_path)
 
 
-def changes_for(aerostat, stopped, *vms):
+def output_for(aerostat, stopped, vms, *options):
     """Plays a daemon that has these VMs."""
     with socket.create_server(str(stopped.settings["control_socket"]),
                               family=socket.AF_UNIX) as server, \
-            subprocess.Popen([aerostat, "doctor", "--json", "--config", stopped.config_path],
+            subprocess.Popen([aerostat, "doctor", *options, "--config", stopped.config_path],
                              stdout=subprocess.PIPE) as process:
         server.settimeout(60)
         with server.accept()[0] as client:
             client.recv(4096)
             client.sendall(json.dumps({"daemon": {"hold": "none"}, "vms": vms}).encode() + b"\n")
-        return changes(process.stdout.read())
+        return process.stdout.read().decode()
+
+
+def changes_for(aerostat, stopped, *vms):
+    return changes(output_for(aerostat, stopped, vms, "--json"))
 
 
 def vm(key, name, label=None, **facts):
     backend, identity = key.split(":")
     return {"key": key, "backend": backend, "id": identity, "name": name, "label": label or name,
-            "ceiling_bytes": 4 << 30, "facts": {"cpu_clock_readable": True} | facts}
+            "floor_bytes": 1 << 30, "ceiling_bytes": 4 << 30,
+            "facts": {"cpu_clock_readable": True} | facts}
 
 
 def test_fixes_for_libvirt(aerostat, stopped):
     stopped.configure(libvirt="test:///default")
     found = changes_for(aerostat, stopped, vm("libvirt:1111", "it's; $(id)"),
-                        vm("libvirt:2222", "a\tb", r"a\x09b"), vm("libvirt:3333", "--help"))
+                        vm("libvirt:2222", "a\tb", r"a\x09b"), vm("libvirt:3333", "--help"),
+                        vm("libvirt:4444", "7"))
     for subject, domain in [("it's; $(id)", "it's; $(id)"), (r"a\x09b", "2222"),
-                            ("libvirt:3333", "3333")]:
-        command, xml = found[subject, "no-deflate-on-oom"]
-        assert shlex.split(command) == ["virsh", "-c", "test:///default", "edit", domain]
-        assert ElementTree.fromstring(xml).get("autodeflate") == "on"
+                            ("libvirt:3333", "3333"), ("7", "4444")]:
+        command, = found[subject, "no-deflate-on-oom"]
+        assert shlex.split(command) == ["virt-xml", "-c", "test:///default", domain, "--edit",
+                                        "--memballoon", "autodeflate=on"]
+
+
+def test_many_vms_share_one_finding_with_a_block_of_commands(aerostat, stopped):
+    vms = [vm(f"libvirt:{name}", name) | {"reclaim": "trim"} for name in "abc"]
+    text = output_for(aerostat, stopped, vms)
+    assert "note: a, b, c\n" in text and text.count("It is trimmed") == 1
+    assert "".join(f"      virt-xml -c qemu:///system {name} --edit --memballoon autodeflate=on\n"
+                   for name in "abc") in text
+
+
+def test_advice_fits_the_guest(aerostat, stopped):
+    silent = {"state": "no-statistics"}
+    found = changes_for(
+        aerostat, stopped, vm("qmp:/a", "bound", driver="bound") | silent,
+        vm("qmp:/b", "no-service", driver="bound", system="windows") | silent,
+        vm("qmp:/c", "windows", system="windows"), vm("libvirt:d", "linux", system="linux"),
+        vm("libvirt:e", "nova", obstacle="hugepages", openstack=True),
+        vm("libvirt:f", "mended") | {"setup": {"awaits_deflate_on_oom": True}})
+    assert found["bound", "no-statistics"] == ["blnsvr.exe -i", "reclaim = never"]
+    assert found["no-service", "no-statistics"] == ["blnsvr.exe -i"]
+    assert [check for subject, check in found if subject == "windows"] == ["windows"]
+    assert found["linux", "no-free-page-reporting"][0].endswith("freePageReporting=on")
+    assert found["nova", "hugepages"] == found["mended", "no-deflate-on-oom"] == []
 
 
 def test_fixes_for_proxmox(aerostat, stopped):
     found = changes_for(aerostat, stopped, vm("proxmox:100", "a", obstacle="pvestatd"),
                         vm("proxmox:101", "b", obstacle="fixed-memory"),
-                        vm("proxmox:102", "c", cpu_clock_readable=False))
-    assert found["a", "pvestatd"] == ["qm set 100 --shares 0"]
-    assert found["b", "fixed-memory"] == ["qm set 101 --balloon 2048", "qm set 101 --shares 0"]
+                        vm("proxmox:102", "c", cpu_clock_readable=False),
+                        vm("proxmox:100", "d", starts_at_minimum=True))
+    assert found["a", "pvestatd"] == found["d", "starts-at-minimum"] == [
+        "[vm 100]", "floor = 1024M", "qm set 100 --delete balloon,shares"]
+    assert found["b", "fixed-memory"] == ["[vm 101]", "floor = 2048M"]
     assert found["c", "no-deflate-on-oom"] == [
         "qm set 102 --args '-global virtio-balloon-device.deflate-on-oom=on'"]
     assert ("c", "no-cpu-clock") in found

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from guest.libvirt_session import MONITOR, LibvirtSession
+from guest.libvirt_session import MONITOR, URI, LibvirtSession
 from programs.daemon_process import Daemon
 from programs.qmp_client import MIB
 from programs.waiting import holds_for, wait_for
@@ -129,6 +129,36 @@ def test_a_transient_domain_is_configured_at_its_maximum(host):
     host.adopt("web")
     with host.manage() as daemon:
         assert found(daemon, "web")["ceiling_bytes"] == 1024 * MIB
+
+
+def test_novas_domain_is_configured_at_its_maximum(host):
+    """After a migration, its definition holds the size that the balloon had."""
+    host.run("web", "<currentMemory unit='MiB'>600</currentMemory><metadata><nova:instance "
+             "xmlns:nova='http://openstack.org/xmlns/libvirt/nova/1.1'><nova:name>web</nova:name>"
+             "</nova:instance></metadata>")
+    with host.manage() as daemon:
+        assert found(daemon, "web")["ceiling_bytes"] == 1024 * MIB
+        assert daemon.vm("web")["facts"]["openstack"]
+
+
+@pytest.mark.skipif(not shutil.which("virt-xml"), reason="needs virt-xml")
+def test_doctors_command_works_and_is_not_repeated(host):
+    host.define("web")
+    host.run_command("virt-xml", "-c", URI, "web", "--edit", "--memballoon", "model=none")
+    host.start("web")
+
+    def commands(daemon):
+        found(daemon, "web")
+        report = daemon.cli("doctor", "--json", "--config", daemon.config_path).stdout
+        fix, = (each["fix"] for each in json.loads(report)["findings"]
+                if each["check"] == "no-balloon")
+        return [step["change"] for step in fix if "change" in step]
+
+    with host.manage() as daemon:
+        command, = commands(daemon)
+        host.run_command("sh", "-c", command)
+        wait_for(lambda: not commands(daemon), "the fix to await a restart", 60, every_s=0.5)
+    assert "autodeflate='on'" in host.virsh("dumpxml", "--inactive", "web")
 
 
 def test_settings_follow_the_metadata(host):

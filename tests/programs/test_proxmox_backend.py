@@ -12,6 +12,7 @@ from programs.waiting import holds_for, wait_for
 HANDED_OVER = "balloon: 800\nmemory: 2048\nname: web\nshares: 0\n"
 FIXED = "memory: 2048\nname: web\n"
 PVESTATD_TIMEOUT_S = 3
+SLOW_BOOT_S = 6
 
 
 class Node(contextlib.ExitStack):
@@ -70,6 +71,42 @@ def test_a_floor_in_a_vm_section_overrides_fixed_memory(node, glob):
         assert daemon.vm("web")["floor_bytes"] == 700 * MIB
 
 
+def test_a_vm_without_a_floor_is_never_held(node):
+    vm = node.start(FIXED)
+    handed_over = node.start(HANDED_OVER.replace("web", "other"), 101)
+    with node.manage(floor=None, budget="2G"):
+        wait_until_shrunk(handed_over)
+        assert holds_for(lambda: vm.size_mib() == 2048, 1)
+
+
+def test_ostype_marks_windows_before_any_statistics(node):
+    node.start(FIXED + "ostype: win11\n", driver=False)
+    with node.manage() as daemon:
+        assert wait_for(lambda: daemon.vm("web"), "the VM")["facts"]["system"] == "windows"
+
+
+def test_a_driver_that_binds_late_after_a_cold_start_is_a_boot(node):
+    """The balloon then inflates to the minimum, which no other controller has ordered."""
+    with node.manage(warmup="60s") as daemon:
+        vm = node.start(HANDED_OVER, start_mib=800, driver=False, deflate_on_oom=False)
+        wait_for(lambda: daemon.vm("web"), "the VM")
+        assert holds_for(lambda: vm.size_mib() > 2047, SLOW_BOOT_S, 0.5)
+        vm.set(driver=True, busy=0.1)
+        wait_for(lambda: daemon.vm("web")["state"] in ("warming-up", "yielding"), "its statistics")
+        wait_for(lambda: vm.size_mib() == 2048, "its full size")
+        assert "someone else" not in daemon.log()
+
+
+@pytest.mark.parametrize("case", ["no-statistics", "released", "dry-run", "locked"])
+def test_a_vm_that_starts_at_its_minimum_is_not_left_there(node, case):
+    with node.manage(warmup="60s", dry_run="yes" if case == "dry-run" else "no") as daemon:
+        if case == "released":
+            assert daemon.cli("release").returncode == 0
+        vm = node.start(HANDED_OVER + ("lock: backup\n" if case == "locked" else ""),
+                        start_mib=800, system="freebsd" if case == "no-statistics" else "linux")
+        wait_for(lambda: vm.size_mib() > 2047, "its full size")
+
+
 def test_vms_that_are_not_ours_are_left_alone_and_counted_in_full(node):
     files = {"fixed-memory": "", "pvestatd": "balloon: 800\n",
              "passthrough": "balloon: 800\nshares: 0\nhostpci0: 0000:00:02.1\n",
@@ -77,7 +114,7 @@ def test_vms_that_are_not_ours_are_left_alone_and_counted_in_full(node):
     vms = [node.start(f"memory: 2048\nname: {name}\n{text}", vm_id)
            for vm_id, (name, text) in enumerate(files.items(), 100)]
     with node.manage(budget="4G") as daemon:
-        daemon.wait_for_log("qm set 101 --shares 0")
+        daemon.wait_for_log("pvestatd balloons it")
         daemon.wait_for_log("a passthrough device pins its memory")
         wait_for(lambda: daemon.status()["host"]["committed_bytes"] == 4 * 2048 * MIB, "the sum")
         assert all(daemon.vm(name)["facts"]["obstacle"] == name for name in files)

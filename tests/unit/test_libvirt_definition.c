@@ -78,6 +78,23 @@ START_TEST(settings_are_attributes_or_children_in_our_namespace_alone)
     definition_clear(&definition);
 }
 
+START_TEST(reads_what_tells_of_the_guest)
+{
+    struct definition plain =
+        parsed("<features><hyperv><relaxed "
+               "state='off'/></hyperv></features><cpu><numa><cell/></numa></cpu>",
+               BALLOON);
+    struct definition other =
+        parsed("<features><hyperv><relaxed "
+               "state='on'/></hyperv></features><cpu><numa><cell/><cell/></numa></cpu>",
+               "<memballoon model='virtio' freePageReporting='on'/>");
+    ck_assert(!plain.is_windows && !plain.has_several_numa_nodes && !plain.free_page_reporting);
+    ck_assert(other.is_windows && other.has_several_numa_nodes && other.free_page_reporting);
+    ck_assert(!plain.is_openstack);
+    definition_clear(&plain);
+    definition_clear(&other);
+}
+
 START_TEST(refuses_what_has_no_size)
 {
     struct definition definition;
@@ -91,5 +108,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, of_the_memory_devices_only_dimms_are_in_the_balloons_range);
     tcase_add_test(tests, finds_each_obstacle);
     tcase_add_test(tests, settings_are_attributes_or_children_in_our_namespace_alone);
+    tcase_add_test(tests, reads_what_tells_of_the_guest);
     tcase_add_test(tests, refuses_what_has_no_size);
 }

@@ -52,6 +52,25 @@ START_TEST(fixed_memory_is_the_last_obstacle)
     ck_assert_int_eq(parsed("hostpci3: 00:02\nballoon: 300\n").obstacle, OBSTACLE_PASSTHROUGH);
 }
 
+START_TEST(only_a_minimum_that_nobody_raises_is_flagged)
+{
+    ck_assert(parsed("memory: 2048\nballoon: 700\nshares: 0\nlock: backup\n").starts_at_minimum);
+    ck_assert(!parsed("memory: 2048\nballoon: 2048\nshares: 0\n").starts_at_minimum);
+    ck_assert(!parsed("memory: 2048\nballoon: 700\n").starts_at_minimum);
+    ck_assert(!parsed("memory: 2048\nshares: 0\n").starts_at_minimum);
+}
+
+START_TEST(pending_changes_are_told_from_snapshots)
+{
+    ck_assert(parsed("cores: 1\r\n[PENDING]\r\nargs: -global x.deflate-on-oom=on")
+                  .defines_deflate_on_oom);
+    ck_assert(
+        !parsed("cores: 1\n[PENDING]\n[old]\nargs: deflate-on-oom=on\n").defines_deflate_on_oom);
+    ck_assert(parsed("balloon: 0\n\n[PENDING]\ndelete: net1,balloon\n").awaits_end_of_obstacle);
+    ck_assert(parsed("hugepages: 2\n[PENDING]\ndelete: hugepages\n").awaits_end_of_obstacle);
+    ck_assert(!parsed("hugepages: 2\n[PENDING]\nballoon: 900\n").awaits_end_of_obstacle);
+}
+
 START_TEST(a_doubtful_line_is_named)
 {
     static const char *const lines[] = {
@@ -76,6 +95,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_file_reads_alike_however_it_was_saved);
     tcase_add_test(tests, a_file_without_memory_sets_no_ceiling);
     tcase_add_test(tests, fixed_memory_is_the_last_obstacle);
+    tcase_add_test(tests, only_a_minimum_that_nobody_raises_is_flagged);
+    tcase_add_test(tests, pending_changes_are_told_from_snapshots);
     tcase_add_test(tests, a_doubtful_line_is_named);
     tcase_add_test(tests, what_is_no_vm_file_is_refused);
 }

@@ -48,19 +48,35 @@ static bool read_definition(virDomainPtr domain, unsigned flags, struct definiti
     return xml && definition_parse(xml, ret_definition);
 }
 
-/* Not the live `currentMemory`, which is wherever the balloon was last left. Nova migrates a
- * domain with that as its definition, and never sets a lower size itself. */
-static int64_t configured_bytes(virDomainPtr domain, const struct definition *live)
+/* Not the live `currentMemory`, which is wherever the balloon was last left. Nova migrates a domain
+ * with that as its definition, and never sets a lower size itself. */
+static int64_t configured_bytes(const struct definition *live, const struct definition *defined)
 {
+    if (live->is_openstack)
+        return live->maximum_bytes;
+    int64_t hot_added_bytes = max_bytes(live->maximum_bytes - defined->maximum_bytes, 0);
+    return min_bytes(defined->current_bytes + hot_added_bytes, live->maximum_bytes);
+}
+
+static bool compare_with_definition(virDomainPtr domain, struct description *description)
+{
+    const struct definition *live = &description->live;
+    description->configured_bytes = live->maximum_bytes;
+    description->setup.offers_free_page_reporting = live->free_page_reporting;
     int persistent = virDomainIsPersistent(domain);
     struct definition defined;
-    if (persistent == 0 || live->is_openstack)
-        return live->maximum_bytes;
+    if (persistent == 0)
+        return true;
     if (persistent < 0 || !read_definition(domain, VIR_DOMAIN_XML_INACTIVE, &defined))
-        return UNKNOWN;
+        return false;
     definition_clear(&defined);
-    int64_t hot_added_bytes = max_bytes(live->maximum_bytes - defined.maximum_bytes, 0);
-    return min_bytes(defined.current_bytes + hot_added_bytes, live->maximum_bytes);
+    description->configured_bytes = configured_bytes(live, &defined);
+    description->setup.awaits_deflate_on_oom = defined.autodeflate && !live->autodeflate;
+    description->setup.awaits_free_page_reporting =
+        defined.free_page_reporting && !live->free_page_reporting;
+    description->setup.awaits_end_of_obstacle =
+        live->obstacle && defined.obstacle != live->obstacle;
+    return true;
 }
 
 bool describe_domain(virDomainPtr domain, const char *uri, struct description *ret_description)
@@ -69,8 +85,7 @@ bool describe_domain(virDomainPtr domain, const char *uri, struct description *r
     bool has_stopped = description.id == (unsigned)-1;
     if (has_stopped || !read_definition(domain, 0, &description.live))
         return false;
-    description.configured_bytes = configured_bytes(domain, &description.live);
-    if (description.configured_bytes == UNKNOWN) {
+    if (!compare_with_definition(domain, &description)) {
         definition_clear(&description.live);
         return false;
     }

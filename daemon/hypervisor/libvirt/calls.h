@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hypervisor/freshness.h"
+#include "hypervisor/hypervisor.h"
 #include "hypervisor/libvirt/definition.h"
 
 #include <libvirt/libvirt.h>
@@ -12,6 +13,7 @@ struct description {
     unsigned id;
     pid_t pid; /* 0 if unknown */
     int64_t configured_bytes;
+    struct vm_setup setup;
     struct definition live;
 };
 

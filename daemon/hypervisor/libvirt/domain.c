@@ -148,6 +148,7 @@ static void notify_facts(struct domain *domain)
                       facts.virtio_mem_bytes != vm->facts.virtio_mem_bytes;
     bool changed = vm->pid != domain->description.pid;
     vm->pid = domain->description.pid;
+    vm->setup = domain->description.setup;
     changed |= vm_set_facts(vm, &facts);
     changed |= vm_set_name(vm, domain->description.name);
     changed |= vm_set_settings(vm, (void *)live->settings->data, live->settings->len);

@@ -115,6 +115,8 @@ static void apply_file(struct proxmox_vm *vm, const char *id, const struct vm_fi
                                           .obstacle = file->obstacle,
                                           .is_windows = file->is_windows,
                                           .starts_at_minimum = file->starts_at_minimum,
+                                          .defines_deflate_on_oom = file->defines_deflate_on_oom,
+                                          .awaits_end_of_obstacle = file->awaits_end_of_obstacle,
                                           .settings = &floor,
                                           .setting_count = file->minimum_bytes > 0};
     monitor_override(vm->monitor, &overrides);

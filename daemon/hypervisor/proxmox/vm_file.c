@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define DEFLATE_ON_OOM "deflate-on-oom=on"
 
 struct findings {
     struct vm_file file;
@@ -45,6 +46,8 @@ static bool take_entry(struct findings *found, const char *key, const char *valu
         found->file.name = g_strdup(value);
     } else if (g_str_equal(key, "shares")) {
         found->opted_out = g_str_equal(value, "0");
+    } else if (g_str_equal(key, "args")) {
+        found->file.defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != NULL;
     } else if (g_str_equal(key, "ostype")) {
         found->file.is_windows = *value == 'w'; /* win11, w2k8, wvista, wxp and so on */
     }
@@ -88,6 +91,26 @@ static const char *take_line(struct findings *found, char *line, unsigned number
     return "expected a size in MiB, such as 2048";
 }
 
+/* Reads the section of pending changes, which ends where a snapshot begins. */
+static void take_pending(struct findings *found, char *rest)
+{
+    struct vm_file *file = &found->file;
+    bool lacks_balloon = file->minimum_line > 0 && file->minimum_bytes == 0;
+    while (rest && *rest != '[') {
+        char *value = g_strstrip(strsep(&rest, "\n"));
+        const char *key = strsep(&value, ":");
+        if (!value)
+            continue;
+        if (g_str_equal(key, "args"))
+            file->defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != NULL;
+        else if (g_str_equal(key, "balloon"))
+            file->awaits_end_of_obstacle |= lacks_balloon;
+        else if (g_str_equal(key, "delete"))
+            file->awaits_end_of_obstacle |=
+                strstr(value, lacks_balloon ? "balloon" : "hugepages") != NULL;
+    }
+}
+
 char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
 {
     if (length > LARGEST_VM_FILE_BYTES)
@@ -102,8 +125,10 @@ char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
     char *rest = copy + (g_str_has_prefix(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (unsigned number = 1; rest; number++) {
         char *line = g_strstrip(strsep(&rest, "\n"));
+        if (g_ascii_strcasecmp(line, "[PENDING]") == 0)
+            take_pending(&found, rest);
         if (*line == '[')
-            break; /* Snapshots and pending changes follow. */
+            break; /* Nothing that follows applies to the running VM. */
         const char *problem = strchr(line, '\r') ? "a bare carriage return; end lines with LF"
                                                  : take_line(&found, line, number);
         if (problem) {

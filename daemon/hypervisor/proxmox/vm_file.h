@@ -15,7 +15,9 @@ struct vm_file {
     unsigned minimum_line;
     enum obstacle obstacle;
     bool is_windows;
-    bool starts_at_minimum; /* and pvestatd never raises it */
+    bool starts_at_minimum;      /* and pvestatd never raises it */
+    bool defines_deflate_on_oom; /* in `args:`, perhaps as a pending change */
+    bool awaits_end_of_obstacle; /* a pending change adds its balloon or removes its hugepages */
 };
 
 /* Returns NULL, or what is wrong with the text; the caller frees that. */

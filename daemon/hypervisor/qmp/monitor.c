@@ -212,6 +212,8 @@ void monitor_override(struct monitor *monitor, const struct monitor_overrides *o
     monitor->given_obstacle = overrides->obstacle;
     monitor->given_as_windows = overrides->is_windows;
     monitor->starts_at_minimum = overrides->starts_at_minimum;
+    monitor->defines_deflate_on_oom = overrides->defines_deflate_on_oom;
+    monitor->vm.setup.awaits_end_of_obstacle = overrides->awaits_end_of_obstacle;
     monitor->settings_changed |=
         vm_set_settings(&monitor->vm, overrides->settings, overrides->setting_count);
     /* In the middle of a survey the facts are half old; its end announces them. */

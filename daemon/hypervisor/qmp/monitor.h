@@ -22,6 +22,8 @@ struct monitor_overrides {
     enum obstacle obstacle;
     bool is_windows;
     bool starts_at_minimum;
+    bool defines_deflate_on_oom; /* from its next start on, if not yet */
+    bool awaits_end_of_obstacle;
     const struct vm_setting *settings;
     size_t setting_count;
 };

@@ -29,6 +29,7 @@ struct monitor {
     enum obstacle given_obstacle;
     bool given_as_windows;
     bool starts_at_minimum;
+    bool defines_deflate_on_oom;
 
     struct qmp_channel *channel;
     enum phase phase;

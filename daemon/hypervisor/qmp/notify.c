@@ -80,6 +80,9 @@ void notify_facts(struct monitor *monitor)
     const struct hypervisor_listener *listener = monitor->listener;
     struct vm_facts facts = combined_facts(monitor);
     infer_events(monitor, &facts);
+    monitor->vm.setup.offers_free_page_reporting = monitor->machine.reporting_offered;
+    monitor->vm.setup.awaits_deflate_on_oom =
+        monitor->defines_deflate_on_oom && !facts.deflate_on_oom_offered;
     bool changed = monitor->settings_changed;
     monitor->settings_changed = false;
     changed |= vm_set_facts(&monitor->vm, &facts);

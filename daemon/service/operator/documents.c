@@ -32,6 +32,13 @@ static const char *driver_word(enum driver_state driver)
     return words[driver];
 }
 
+static const char *system_word(enum guest_system system)
+{
+    static const char *const words[] = {
+        [SYSTEM_UNKNOWN] = "unknown", [SYSTEM_LINUX] = "linux", [SYSTEM_WINDOWS] = "windows"};
+    return words[system];
+}
+
 static void put(json_t *object, const char *key, json_t *value)
 {
     json_object_set_new_nocheck(object, key, value ? value : json_null());
@@ -157,6 +164,19 @@ static void put_facts(json_t *object, const struct vm_facts *facts)
     put_flag(object, "deflate_on_oom", facts->deflate_on_oom);
     put_flag(object, "cpu_clock_readable", facts->cpu_clock_readable);
     put_flag(object, "shared_socket", facts->min_sample_gap_s > 0);
+    put_text(object, "system", system_word(facts->system));
+    put_flag(object, "free_page_reporting", facts->has_free_page_reporting);
+    put_flag(object, "several_numa_nodes", facts->has_several_numa_nodes);
+    put_flag(object, "openstack", facts->is_openstack);
+    put_flag(object, "starts_at_minimum", facts->starts_at_minimum);
+}
+
+static void put_setup(json_t *object, const struct vm_setup *setup)
+{
+    put_flag(object, "offers_free_page_reporting", setup->offers_free_page_reporting);
+    put_flag(object, "awaits_deflate_on_oom", setup->awaits_deflate_on_oom);
+    put_flag(object, "awaits_free_page_reporting", setup->awaits_free_page_reporting);
+    put_flag(object, "awaits_end_of_obstacle", setup->awaits_end_of_obstacle);
 }
 
 static void put_particulars(json_t *object, const struct managed_vm *vm,
@@ -175,6 +195,7 @@ static void put_particulars(json_t *object, const struct managed_vm *vm,
     put_bytes(object, "rss_bytes", report->rss_bytes);
     put_number(object, "sample_age_s", report->sampled_s > 0 ? now_s - report->sampled_s : NAN);
     put_facts(put_object(object, "facts"), &vm->facts);
+    put_setup(put_object(object, "setup"), &vm->vm->setup);
 }
 
 static int64_t *read_window(const struct managed_vm *vm, size_t *ret_length)

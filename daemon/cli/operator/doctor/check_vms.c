@@ -4,71 +4,106 @@
 
 /* One change to a VM's definition, in each hypervisor's terms. */
 struct remedy {
-    const char *verb; /* "set" or "remove" */
-    const char *xml;
-    const char *qemu;
+    const char *awaited; /* the member of `setup` that says that it has been made */
+    const char *virt_xml_options;
+    const char *qemu_verb; /* "set" or "remove" */
+    const char *qemu_options;
     const char *qm_options;
 };
 
-struct patient {
+struct checked_vm {
     json_t *findings;
-    const json_t *vm;
+    const json_t *status;
     const json_t *facts;
     const char *handle;
     const char *libvirt_uri;
 };
 
-static void report(const struct patient *patient, enum severity severity, const char *check,
+static const struct remedy add_balloon = {
+    "awaits_end_of_obstacle", "--memballoon model=virtio,autodeflate=on", "set",
+    "-device virtio-balloon-pci,deflate-on-oom=on", "--delete balloon"};
+static const struct remedy add_deflate_on_oom = {
+    "awaits_deflate_on_oom", "--memballoon autodeflate=on", "set",
+    "-device virtio-balloon-pci,deflate-on-oom=on",
+    "--args '-global virtio-balloon-device.deflate-on-oom=on'"};
+static const struct remedy add_reporting = {
+    "awaits_free_page_reporting", "--memballoon freePageReporting=on", "set",
+    "-global virtio-balloon-device.free-page-reporting=on", NULL};
+static const struct remedy remove_hugepages = {"awaits_end_of_obstacle",
+                                               "--memorybacking hugepages=off", "remove",
+                                               "-mem-path, or hugetlb=on", "--delete hugepages"};
+static const struct remedy unlock_memory = {"awaits_end_of_obstacle", "--memorybacking locked=off",
+                                            "remove", "-overcommit mem-lock=on",
+                                            "--args '-overcommit mem-lock=off'"};
+
+static void report(const struct checked_vm *checked, enum severity severity, const char *check,
                    const char *problem)
 {
-    add_finding(patient->findings, severity, check, patient->handle, "%s", problem);
+    add_finding(checked->findings, severity, check, checked->handle, "%s", problem);
 }
 
-static void add_qm_command(const struct patient *patient, const char *verb, const char *options)
+static void add_qm_command(const struct checked_vm *checked, const char *verb, const char *options)
 {
-    g_autofree char *id = shell_word(text_of(patient->vm, "id"));
-    add_change(patient->findings, "qm %s %s%s%s", verb, id, *options ? " " : "", options);
+    g_autofree char *id = shell_word(text_of(checked->status, "id"));
+    add_change(checked->findings, "qm %s %s%s%s", verb, id, *options ? " " : "", options);
 }
 
-static void add_virsh_edit(const struct patient *patient)
+static void add_virt_xml_command(const struct checked_vm *checked, const char *options)
 {
-    /* virsh does not know our escapes, so a name that needed them gives way to the UUID. */
-    const char *name = text_of(patient->vm, "name");
-    const char *uuid = strchr(text_of(patient->vm, "key"), ':');
-    g_autofree char *domain =
-        shell_word(strcmp(name, patient->handle) == 0 || !uuid ? patient->handle : uuid + 1);
-    g_autofree char *uri = shell_word(patient->libvirt_uri);
-    add_change(patient->findings, "virsh -c %s edit %s", uri, domain);
+    /* virt-xml does not know our escapes, and takes a number for an id. The UUID always works. */
+    const char *name = text_of(checked->status, "name");
+    const char *uuid = strchr(text_of(checked->status, "key"), ':');
+    bool is_plain = strcmp(name, checked->handle) == 0 && name[strspn(name, G_CSET_DIGITS)];
+    g_autofree char *domain = shell_word(is_plain || !uuid ? checked->handle : uuid + 1);
+    g_autofree char *uri = shell_word(checked->libvirt_uri);
+    add_change(checked->findings, "virt-xml -c %s %s --edit %s", uri, domain, options);
 }
 
-static void prescribe(const struct patient *patient, struct remedy remedy)
+static bool setup_has(const struct checked_vm *checked, const char *flag)
 {
-    json_t *findings = patient->findings;
-    if (text_is(patient->vm, "backend", "libvirt")) {
-        add_virsh_edit(patient);
-        add_advice(findings, "There, %s:", remedy.verb);
-        add_change(findings, "%s", remedy.xml);
-    } else if (text_is(patient->vm, "backend", "proxmox")) {
-        if (g_str_has_prefix(remedy.qm_options, "--args"))
+    return flag_of(json_object_get(checked->status, "setup"), flag);
+}
+
+static void add_remedy(const struct checked_vm *checked, const struct remedy *remedy)
+{
+    json_t *findings = checked->findings;
+    if (flag_of(checked->facts, "openstack")) {
+        add_advice(findings, "OpenStack writes its definition, so change its flavor or image.");
+        return;
+    }
+    if (setup_has(checked, remedy->awaited)) {
+        add_advice(findings, "Its definition has been changed already. That takes effect when the "
+                             "VM is shut down and started again; a reboot is not enough.");
+        return;
+    }
+    if (text_is(checked->status, "backend", "libvirt")) {
+        add_virt_xml_command(checked, remedy->virt_xml_options);
+    } else if (!text_is(checked->status, "backend", "proxmox")) {
+        add_advice(findings, "On QEMU's command line, %s:", remedy->qemu_verb);
+        add_change(findings, "%s", remedy->qemu_options);
+    } else if (remedy->qm_options) {
+        if (g_str_has_prefix(remedy->qm_options, "--args"))
             add_advice(findings, "This replaces the VM's args, so add any that it has:");
-        add_qm_command(patient, "set", remedy.qm_options);
+        add_qm_command(checked, "set", remedy->qm_options);
     } else {
-        add_advice(findings, "On QEMU's command line, %s:", remedy.verb);
-        add_change(findings, "%s", remedy.qemu);
+        add_advice(findings, "Give it a machine version of 6.2 or later.");
     }
     add_advice(findings, "Then shut the VM down and start it again.");
 }
 
-static void prescribe_balloon(const struct patient *patient, const char *qm_options)
+static void add_floor(const struct checked_vm *checked, int64_t floor_bytes)
 {
-    prescribe(patient, (struct remedy){"set", "<memballoon model='virtio' autodeflate='on'/>",
-                                       "-device virtio-balloon-pci,deflate-on-oom=on", qm_options});
+    add_advice(checked->findings, "In aerostat's configuration, set:");
+    add_change(checked->findings, "[vm %s]", text_of(checked->status, "id"));
+    add_change(checked->findings, "floor = %" G_GINT64_FORMAT "M", floor_bytes / MIB);
 }
 
-static char *qm_minimum_options(const json_t *vm)
+/* Deleting the minimum gives the running guest its full size, so it is safe at any time. */
+static void add_hand_over(const struct checked_vm *checked)
 {
-    /* Proxmox boots a VM at its minimum, so half is safer than our own floor. */
-    return g_strdup_printf("--balloon %" G_GINT64_FORMAT, bytes_of(vm, "ceiling_bytes") / 2 / MIB);
+    add_floor(checked, bytes_of(checked->status, "floor_bytes"));
+    add_advice(checked->findings, "Run `systemctl reload aerostat`, and then:");
+    add_qm_command(checked, "set", "--delete balloon,shares");
 }
 
 static enum obstacle obstacle_of(const json_t *facts)
@@ -79,112 +114,188 @@ static enum obstacle obstacle_of(const json_t *facts)
     return OBSTACLE_NONE;
 }
 
-static void check_obstacle(const struct patient *patient, enum obstacle obstacle)
+static void check_obstacle(const struct checked_vm *checked, enum obstacle obstacle)
 {
     bool by_choice = obstacle != OBSTACLE_NO_BALLOON && obstacle != OBSTACLE_PVESTATD;
-    report(patient, by_choice ? SEVERITY_NOTE : SEVERITY_WARNING, obstacle_name(obstacle),
-           text_of(patient->vm, "detail"));
-    g_autofree char *minimum = qm_minimum_options(patient->vm);
+    report(
+        checked, by_choice ? SEVERITY_NOTE : SEVERITY_WARNING, obstacle_name(obstacle),
+        obstacle == OBSTACLE_PVESTATD
+            ? "It has a minimum in Proxmox, so pvestatd balloons it and aerostat leaves it alone."
+            : text_of(checked->status, "detail"));
     switch (obstacle) {
     case OBSTACLE_NO_BALLOON:
-        prescribe_balloon(patient, minimum);
+        add_remedy(checked, &add_balloon);
         break;
     case OBSTACLE_HUGEPAGES:
-        prescribe(patient, (struct remedy){"remove", "<hugepages/>", "-mem-path, or hugetlb=on",
-                                           "--delete hugepages"});
+        add_remedy(checked, &remove_hugepages);
         break;
     case OBSTACLE_LOCKED_MEMORY:
-        prescribe(patient, (struct remedy){"remove", "<locked/>", "-overcommit mem-lock=on",
-                                           "--args '-overcommit mem-lock=off'"});
-        break;
-    case OBSTACLE_FIXED_MEMORY:
-        /* Not as one command: with shares at 0, Proxmox squeezes it to a new minimum at once. */
-        add_qm_command(patient, "set", minimum);
-        add_qm_command(patient, "set", "--shares 0");
+        add_remedy(checked, &unlock_memory);
         break;
     case OBSTACLE_PVESTATD:
-        add_qm_command(patient, "set", "--shares 0");
+        add_hand_over(checked);
         break;
     case OBSTACLE_CONFIG_LOCK:
-        add_advice(patient->findings, "Only if no backup, snapshot or migration is running:");
-        add_qm_command(patient, "unlock", "");
+        add_advice(checked->findings, "Only if no backup, snapshot or migration is running:");
+        add_qm_command(checked, "unlock", "");
         break;
     default: /* It will pass, or cannot be helped. */
         break;
     }
 }
 
-static void check_driver(const struct patient *patient)
+static void check_proxmox_floor(const struct checked_vm *checked, enum obstacle obstacle)
 {
-    report(patient, SEVERITY_WARNING, text_of(patient->vm, "state"),
-           text_of(patient->vm, "detail"));
-    add_advice(patient->findings, "In a Linux guest:");
-    add_change(patient->findings, "modprobe virtio_balloon");
-    add_advice(patient->findings, "In a Windows guest, install virtio-win's Balloon driver, then:");
-    add_change(patient->findings, "blnsvr.exe -i");
-}
-
-static void check_state(const struct patient *patient)
-{
-    const json_t *vm = patient->vm;
-    const char *state = text_of(vm, "state");
-    g_autofree char *word = shell_word(patient->handle);
-    if (state_is(vm, STATE_NO_DRIVER) || state_is(vm, STATE_NO_STATISTICS)) {
-        check_driver(patient);
-    } else if (state_is(vm, STATE_HELD) || state_is(vm, STATE_RELEASED)) {
-        report(patient, SEVERITY_NOTE, state, text_of(vm, "detail"));
-        add_change(patient->findings, "aerostat resume %s", word);
-    } else if (state_is(vm, STATE_DISTRESSED) || state_is(vm, STATE_BACKING_OFF)) {
-        report(patient, SEVERITY_WARNING, state, text_of(vm, "detail"));
-        add_advice(patient->findings, "If this recurs, raise its floor or min_headroom. See:");
-        add_change(patient->findings, "aerostat explain %s", word);
-    } else if (state_is(vm, STATE_YIELDING)) {
-        report(patient, SEVERITY_WARNING, state, text_of(vm, "detail"));
-        add_advice(patient->findings, "Stop the other program, or set in its [vm] section:");
-        add_change(patient->findings, "reclaim = never");
+    if (obstacle == OBSTACLE_FIXED_MEMORY) {
+        report(checked, SEVERITY_NOTE, obstacle_name(obstacle),
+               "It has no floor of its own, so it may be trimmed but is never held below its size, "
+               "even when the host is short.");
+        add_floor(checked, bytes_of(checked->status, "ceiling_bytes") / 2);
+    } else if (flag_of(checked->facts, "starts_at_minimum")) {
+        report(checked, SEVERITY_NOTE, "starts-at-minimum",
+               "Proxmox starts it at its minimum, and only aerostat raises it. On a node without "
+               "aerostat it stays that small.");
+        add_hand_over(checked);
     }
 }
 
-static void check_safety_nets(const struct patient *patient)
+static void check_driver(const struct checked_vm *checked)
 {
-    if (!flag_of(patient->facts, "deflate_on_oom_offered")) {
-        report(patient, SEVERITY_WARNING, "no-deflate-on-oom",
-               text_is(patient->vm, "reclaim", "always")
-                   ? "Its balloon has deflate-on-oom off, so it keeps a large reserve against "
-                     "bursts. A Linux guest is safer and smaller with it on."
-                   : "Its balloon has deflate-on-oom off, so it gives up memory only when the host "
-                     "is short. A Linux guest is safer and smaller with it on.");
-        prescribe_balloon(patient, "--args '-global virtio-balloon-device.deflate-on-oom=on'");
-    } else if (!flag_of(patient->facts, "deflate_on_oom") &&
-               bytes_of(patient->vm, "need_bytes") != UNKNOWN &&
-               text_is(patient->vm, "reclaim", "pressure")) {
-        report(patient, SEVERITY_NOTE, "deflate-on-oom-unused",
+    json_t *findings = checked->findings;
+    bool is_bound = text_is(checked->facts, "driver", "bound");
+    bool is_windows = text_is(checked->facts, "system", "windows");
+    bool is_linux = text_is(checked->facts, "system", "linux");
+    report(
+        checked, SEVERITY_WARNING, text_of(checked->status, "state"),
+        is_bound
+            ? "Its balloon driver is loaded but sends no usable statistics, so it cannot be sized."
+            : "No balloon driver answers in it, so it cannot be sized.");
+    if (is_linux && is_bound) {
+        add_advice(findings,
+                   "It has sent them before, so the guest may have hung. See its console.");
+    } else if (!is_windows && !is_bound) {
+        add_advice(findings, "In a Linux guest:");
+        add_change(findings, "modprobe virtio_balloon");
+    }
+    if (!is_linux) {
+        add_advice(findings, "In a Windows guest, %s:",
+                   is_bound ? "install the balloon's service"
+                            : "install virtio-win's Balloon driver, then");
+        add_change(findings, "blnsvr.exe -i");
+    }
+    if (!is_linux && !is_windows) {
+        add_advice(
+            findings,
+            "FreeBSD's driver never sends statistics. For such a guest, set in its [vm] section:");
+        add_change(findings, "reclaim = never");
+    }
+}
+
+static bool lacks_statistics(const json_t *vm)
+{
+    return state_is(vm, STATE_NO_DRIVER) || state_is(vm, STATE_NO_STATISTICS);
+}
+
+static void check_state(const struct checked_vm *checked)
+{
+    const json_t *vm = checked->status;
+    const char *state = text_of(vm, "state");
+    g_autofree char *word = shell_word(checked->handle);
+    if (lacks_statistics(vm)) {
+        check_driver(checked);
+    } else if (state_is(vm, STATE_HELD) || state_is(vm, STATE_RELEASED)) {
+        report(checked, SEVERITY_NOTE, state, text_of(vm, "detail"));
+        add_change(checked->findings, "aerostat resume %s", word);
+    } else if (state_is(vm, STATE_DISTRESSED) || state_is(vm, STATE_BACKING_OFF)) {
+        report(checked, SEVERITY_WARNING, state, text_of(vm, "detail"));
+        add_advice(checked->findings, "If this recurs, raise its floor or min_headroom. See:");
+        add_change(checked->findings, "aerostat explain %s", word);
+    } else if (state_is(vm, STATE_YIELDING)) {
+        report(checked, SEVERITY_WARNING, state, text_of(vm, "detail"));
+        add_advice(checked->findings, "Stop the other program, or set in its [vm] section:");
+        add_change(checked->findings, "reclaim = never");
+    }
+}
+
+static void report_no_deflate_on_oom(const struct checked_vm *checked)
+{
+    const char *check = "no-deflate-on-oom";
+    if (text_is(checked->status, "reclaim", "always"))
+        report(checked, SEVERITY_WARNING, check,
+               "It is held small with deflate-on-oom off, so a fast burst can get a process "
+               "killed. A Linux guest is safer and smaller with it on.");
+    else if (text_is(checked->status, "reclaim", "trim"))
+        report(checked, SEVERITY_NOTE, check,
+               "It is trimmed: its cold memory goes back to the host, and it keeps its full size. "
+               "That needs no change. To have it held at the size that it needs, turn on "
+               "deflate-on-oom.");
+    else
+        report(checked, SEVERITY_NOTE, check,
+               "It gives up memory only when the host is short. A Linux guest is safer then with "
+               "deflate-on-oom on.");
+    add_remedy(checked, &add_deflate_on_oom);
+}
+
+static void check_balloon_features(const struct checked_vm *checked)
+{
+    bool is_held = text_is(checked->status, "reclaim", "always");
+    if (text_is(checked->facts, "system", "windows")) {
+        report(checked, is_held ? SEVERITY_WARNING : SEVERITY_NOTE, "windows",
+               is_held ? "It is held small, and Windows has no deflate-on-oom, so a fast burst can "
+                         "exhaust its memory."
+                       : "Windows has no deflate-on-oom and undoes a trim, so it gives up memory "
+                         "only when the host is short.");
+    } else if (flag_of(checked->facts, "several_numa_nodes")) {
+        report(checked, SEVERITY_NOTE, "numa-nodes",
+               "A balloon can drain one of its NUMA nodes, so it is never trimmed, and is shrunk "
+               "only as a last resort.");
+    } else if (!flag_of(checked->facts, "deflate_on_oom_offered")) {
+        report_no_deflate_on_oom(checked);
+    } else if (!flag_of(checked->facts, "deflate_on_oom") &&
+               bytes_of(checked->status, "need_bytes") != UNKNOWN &&
+               text_is(checked->status, "reclaim", "pressure")) {
+        report(checked, SEVERITY_NOTE, "deflate-on-oom-unused",
                "Its driver is not known to use deflate-on-oom (only Linux's does), so it gives up "
                "memory only when the host is short.");
-        add_advice(patient->findings, "To keep it small at all times, set in its [vm] section:");
-        add_change(patient->findings, "reclaim = always");
+        add_advice(checked->findings, "To keep it small at all times, set in its [vm] section:");
+        add_change(checked->findings, "reclaim = always");
     }
-    if (!flag_of(patient->facts, "cpu_clock_readable")) {
-        report(patient, SEVERITY_WARNING, "no-cpu-clock",
-               "Its CPU clock cannot be read, so it is polled, and bursts are seen late.");
-        add_advice(patient->findings,
-                   "Run aerostatd on the VM's own host and in its PID namespace, with no proxy "
-                   "before the socket. In a container, that takes:");
-        add_change(patient->findings, "--pid=host");
+    if (text_is(checked->facts, "system", "linux") && !is_held &&
+        !setup_has(checked, "offers_free_page_reporting")) {
+        report(checked, SEVERITY_NOTE, "no-free-page-reporting",
+               "Memory that it frees stays on the host until aerostat takes it. With free page "
+               "reporting, Linux 5.7 and later hand it back within seconds.");
+        add_remedy(checked, &add_reporting);
     }
 }
 
-static void check_vm(const struct patient *patient)
+static void check_cpu_clock(const struct checked_vm *checked)
 {
-    enum obstacle obstacle = obstacle_of(patient->facts);
-    if (state_is(patient->vm, STATE_HANDS_OFF)) {
-        report(patient, SEVERITY_NOTE, text_of(patient->vm, "state"),
-               text_of(patient->vm, "detail"));
-    } else if (obstacle != OBSTACLE_NONE) {
-        check_obstacle(patient, obstacle);
+    if (!flag_of(checked->facts, "cpu_clock_readable")) {
+        report(checked, SEVERITY_WARNING, "no-cpu-clock",
+               "Its CPU clock cannot be read, so it is polled, and bursts are seen late.");
+        add_advice(checked->findings,
+                   "Run aerostatd on the VM's own host and in its PID namespace, with no proxy "
+                   "before the socket. In a container, that takes:");
+        add_change(checked->findings, "--pid=host");
+    }
+}
+
+static void check_vm(const struct checked_vm *checked)
+{
+    enum obstacle obstacle = obstacle_of(checked->facts);
+    if (state_is(checked->status, STATE_HANDS_OFF)) {
+        report(checked, SEVERITY_NOTE, text_of(checked->status, "state"),
+               text_of(checked->status, "detail"));
+    } else if (obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_FIXED_MEMORY) {
+        check_obstacle(checked, obstacle);
     } else {
-        check_state(patient);
-        check_safety_nets(patient);
+        check_state(checked);
+        if (!lacks_statistics(checked->status)) {
+            check_proxmox_floor(checked, obstacle);
+            check_balloon_features(checked);
+        }
+        check_cpu_clock(checked);
     }
 }
 
@@ -194,7 +305,7 @@ void check_vms(json_t *findings, const json_t *vms, const struct daemon_settings
     g_autofree char *uri = printable_text(has_uri ? settings->libvirt : "qemu:///system");
     for (size_t i = 0; i < json_array_size(vms); i++) {
         const json_t *vm = json_array_get(vms, i);
-        check_vm(
-            &(struct patient){findings, vm, json_object_get(vm, "facts"), vm_handle(vms, i), uri});
+        check_vm(&(struct checked_vm){findings, vm, json_object_get(vm, "facts"), vm_handle(vms, i),
+                                      uri});
     }
 }

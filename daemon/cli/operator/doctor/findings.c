@@ -54,31 +54,85 @@ size_t count_findings(const json_t *findings, enum severity severity)
     return count;
 }
 
-static void print_finding(const json_t *finding, enum severity severity)
+/* Findings that differ only in their subjects and their changes have the same text. */
+static char *wording_of(const json_t *finding)
 {
-    print_toned(severities[severity].tone, severities[severity].word);
-    printf(": %s\n  ", text_of(finding, "subject"));
-    print_wrapped(2, text_of(finding, "problem"));
+    GString *wording = g_string_new(text_of(finding, "problem"));
     const json_t *steps = json_object_get(finding, "fix");
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
-        if (json_object_get(step, "change")) {
-            printf("      %s\n", text_of(step, "change")); /* unwrapped, for pasting */
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        g_string_append_printf(wording, "\n%s", text_of(json_array_get(steps, i), "advice"));
+    return g_string_free(wording, FALSE);
+}
+
+static const json_t *step_of(const json_t *finding, size_t index)
+{
+    return json_array_get(json_object_get(finding, "fix"), index);
+}
+
+/* Prints each finding's run of changes from step `first` on, unwrapped for pasting, and without
+ * repeats. Returns the step that follows the run. */
+static size_t print_changes(const json_t *group, size_t first)
+{
+    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t step = first;
+    for (size_t i = 0; i < json_array_size(group); i++) {
+        const json_t *finding = json_array_get(group, i);
+        g_autoptr(GString) lines = g_string_new("");
+        for (step = first; json_object_get(step_of(finding, step), "change"); step++)
+            g_string_append_printf(lines, "      %s\n", text_of(step_of(finding, step), "change"));
+        if (g_hash_table_add(printed, g_strdup(lines->str)))
+            fputs(lines->str, stdout);
+    }
+    return step;
+}
+
+static void print_group(const json_t *group, enum severity severity)
+{
+    const json_t *first = json_array_get(group, 0);
+    g_autoptr(GString) subjects = g_string_new(text_of(first, "subject"));
+    for (size_t i = 1; i < json_array_size(group); i++)
+        g_string_append_printf(subjects, ", %s", text_of(json_array_get(group, i), "subject"));
+    print_toned(severities[severity].tone, severities[severity].word);
+    fputs(": ", stdout);
+    print_wrapped((int)strlen(severities[severity].word) + 2, subjects->str);
+    fputs("  ", stdout);
+    print_wrapped(2, text_of(first, "problem"));
+    for (size_t step = 0; step_of(first, step);) {
+        if (json_object_get(step_of(first, step), "change")) {
+            step = print_changes(group, step);
         } else {
             fputs("  ", stdout);
-            print_wrapped(2, text_of(step, "advice"));
+            print_wrapped(2, text_of(step_of(first, step++), "advice"));
         }
     }
     putchar('\n');
 }
 
+/* Lists of findings, by their wording. */
+static json_t *group_findings(const json_t *findings, enum severity severity)
+{
+    json_t *groups = json_object();
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        if (!text_is(finding, "severity", severities[severity].word))
+            continue;
+        g_autofree char *wording = wording_of(finding);
+        if (!json_object_get(groups, wording))
+            json_object_set_new_nocheck(groups, wording, json_array());
+        json_array_append(json_object_get(groups, wording), finding);
+    }
+    return groups;
+}
+
 /* The worst come last, where they stay on the screen. */
 void print_findings(const json_t *findings)
 {
-    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
-        for (size_t i = 0; i < json_array_size(findings); i++)
-            if (text_is(json_array_get(findings, i), "severity", severities[severity].word))
-                print_finding(json_array_get(findings, i), severity);
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++) {
+        json_auto_t *groups = group_findings(findings, severity);
+        for (void *each = json_object_iter(groups); each;
+             each = json_object_iter_next(groups, each))
+            print_group(json_object_iter_value(each), severity);
+    }
 }
 
 char *shell_word(const char *printable)

@@ -19,6 +19,8 @@ void add_advice(json_t *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void add_change(json_t *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 size_t count_findings(const json_t *findings, enum severity severity);
+
+/* VMs with the same finding share one entry, so that their changes can be pasted as a block. */
 void print_findings(const json_t *findings);
 
 /* One word for the shell, quoted if need be. The caller frees it. */
