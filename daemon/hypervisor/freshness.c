@@ -10,6 +10,7 @@
 #define UNPROVEN_AFTER_S 0.025
 #define STALE_AFTER_S 0.4
 #define LATE_ANSWER_S 1.0 /* stands for any that misses its own sample */
+#define ANSWER_DECAY 0.7  /* so that it takes three prompt answers to clear a late one */
 #define SHORTEST_WAIT_S 0.004
 #define LONGEST_WAIT_S 0.05
 #define LONGEST_FIRST_WAIT_S 0.005
@@ -103,7 +104,7 @@ static void learn_pace(struct freshness_tracker *tracker, double elapsed_s)
     double wait_s = tracker->readings == 1 ? tracker->first_wait_s * 0.9 : elapsed_s;
     tracker->first_wait_s = wait_s < TIMER_RESOLUTION_S ? 0 : fmin(wait_s, LONGEST_FIRST_WAIT_S);
     tracker->answer_s =
-        tracker->is_overdue ? LATE_ANSWER_S : fmax(elapsed_s, tracker->answer_s / 2);
+        tracker->is_overdue ? LATE_ANSWER_S : fmax(elapsed_s, ANSWER_DECAY * tracker->answer_s);
     tracker->is_overdue = false;
 }
 

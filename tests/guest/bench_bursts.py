@@ -20,7 +20,7 @@ from programs.qmp_client import MIB
 
 GUEST_MIB = 1536
 BURST_MIB = 900
-IDLE_MIB = 600
+MOST_HEADROOM_MIB = 700  # so that no burst fits in the guest as it is
 TOUCHED = None  # as a rate: a program writes to each page, as fast as emulation lets it
 FAST_MIB_PER_S = [500, 1000, 2000, 4000, FULL_SPEED]
 NUMBERS = itertools.count(1)
@@ -75,8 +75,8 @@ def burst_under_aerostat(way, mib_per_s):
     need_mib = guest.need_mib()
     guest.poll_statistics(0)
     with way.new_daemon(reclaim="always", floor="256M", warmup="1s", interval="100ms") as daemon:
-        guest.wait_for_size(180, at_most=IDLE_MIB)
-        guest.wait_until_steady(1, timeout_s=60)
+        guest.wait_for_size(180, at_most=need_mib + MOST_HEADROOM_MIB)
+        guest.wait_until_steady(2, timeout_s=60)
         daemon.reload(interval=None)
         guest.wait_until_steady(EVENT_GAP_S + random.random(), timeout_s=60)
         return burst(guest, need_mib, mib_per_s)

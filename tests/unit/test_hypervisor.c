@@ -129,10 +129,11 @@ static enum freshness sample_slow_guest(struct freshness_tracker *tracker, struc
     return result.freshness;
 }
 
+/* Stamps have whole seconds, so a delay near one second can still pass for a shorter one. */
 START_TEST(a_slow_guest_is_stale_until_it_answers_and_then_recovers)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
-    struct slow_guest guest = {g_rand_double_range(random, 1, 3), 0, stamped(WALL_S - 9, 1)};
+    struct slow_guest guest = {g_rand_double_range(random, 1.2, 3), 0, stamped(WALL_S - 9, 1)};
     struct freshness_tracker tracker = {0};
     freshness_forget(&tracker);
     double now_s = 0;
@@ -147,7 +148,7 @@ START_TEST(a_slow_guest_is_stale_until_it_answers_and_then_recovers)
     ck_assert_int_ge(fresh_count, (int)(60 / (guest.delay_s + 1)));
 
     guest.delay_s = 0.003;
-    while (now_s < 70) {
+    while (now_s < 75) {
         sample_slow_guest(&tracker, &guest, &now_s);
         now_s += 0.5;
     }
