@@ -1,73 +1,77 @@
-/* Shares out what the host has. Claims rank: floors, needs, the budget, then relief. */
+/* Shares out what the host has: claims in, grants out. See docs/budget.md. */
 #pragma once
 
+#include "control/claim.h"
 #include "control/observation.h"
 #include "control/policy.h"
 
-#include <stddef.h>
+/* What the budget keeps on a guest between ticks. It starts as zeros. */
+struct account {
+    int64_t size_bytes; /* as last noted */
+    int64_t resident_bytes;
+    int64_t promised_bytes; /* given lately, and not touched yet */
+    double promised_s;
 
-/* The budget's own notes on a VM. */
-struct claim_notes {
-    int64_t held_bytes; /* at the last tick; 0 before the first */
-    int64_t rss_bytes;
-    int64_t promised_bytes; /* given lately, and not yet touched */
-    int64_t entitled_bytes; /* as much of its essential level as it may have */
-    int64_t aim_bytes;      /* its grant, were every shrink done already */
-};
-
-/* One VM's claim. Its levels are whole sizes, in rising order, none above the ceiling. */
-struct claim {
-    int64_t floor_bytes;
-    int64_t essential_bytes; /* need + the larger of min_headroom and the burst reserve */
-    int64_t cached_bytes;    /* with its hot cache too */
-    int64_t wish_bytes;      /* with its forecast and all its headroom too */
-    int64_t relief_bytes;    /* with relief from distress, or room ahead of a burst, too */
-    int64_t ceiling_bytes;
-
-    int64_t actual_bytes;
-    int64_t target_bytes;
-    int64_t rss_bytes; /* may be UNKNOWN */
-    int shares;
-    bool fixed;         /* Left alone: counts as max(actual, target), and its grant is ignored. */
-    bool can_shrink;    /* false while it warms up, or has no fresh statistics */
-    bool keeps_surplus; /* reclaim = pressure: above its wish, take only what a shortage needs */
-    bool deflate_on_oom;
-
-    struct claim_notes notes; /* Zero at first; the caller keeps them between ticks. */
-
-    /* The answer. */
+    /* As of the last tick. */
     int64_t grant_bytes;
-    bool squeezed; /* a shortage made the grant smaller than it would be with room */
+    int64_t entitled_bytes; /* as much of its need as it may have */
+    int64_t largest_bytes;  /* past this the host could not back it */
+    bool is_squeezed;       /* a shortage made the grant smaller than it would be with room */
 };
 
+/* Sums of sizes under an explicit budget, and else of resident memory. */
 struct budget_summary {
-    int64_t capacity_bytes;  /* the most that the sizes may add up to now */
-    int64_t committed_bytes; /* what they add up to */
-    int64_t spare_bytes;     /* what may be drawn before the next tick */
-    int64_t needed_bytes;    /* the part that no shortage takes */
-    int64_t wanted_bytes;    /* what they would add up to with room */
-    int limit_index;         /* of the cgroup limit that these figures are for; -1 for the host */
-    bool shortage;           /* steady enough to log: it does not flap */
+    int64_t capacity_bytes;
+    int64_t committed_bytes;
+    int64_t spare_bytes;  /* what may be drawn before the next tick */
+    int64_t needed_bytes; /* the part that no shortage takes */
+    int64_t wanted_bytes; /* what they would add up to with room */
+    int limit_index;      /* of the cgroup limit that these figures are for; -1 for the host */
+    bool shortage;        /* steady enough to log: it does not flap */
     bool needs_exceed_capacity;
     bool pool_is_low; /* so news of memory that a guest has freed is urgent */
 };
 
+/* Both are sums over the guests concerned, in the bytes that the budget counts. */
+struct release_cost {
+    int64_t wanted_bytes;
+    int64_t room_bytes;
+};
+
+enum departure {
+    DEPARTURE_CRASH,    /* The daemon will be back, so the budget still holds. */
+    DEPARTURE_FOR_GOOD, /* Only the host's own memory limits what is given. */
+};
+
+struct budget_input {
+    const struct host_policy *policy;
+    const struct host_reading *host;
+    const struct claim *claims;
+    size_t count;
+    double now_s;
+};
+
 struct budget;
 
-struct budget *budget_new(void);
-void budget_free(struct budget *budget);
+struct budget *budget_new(void); /* g_free() it */
+struct budget_summary budget_summary(const struct budget *budget);
 
-/* Once a tick: sets each claim's grant. O(n log n). On -ENOMEM no grant shrinks a VM. */
-int budget_share(struct budget *budget, const struct host_policy *policy,
-                 const struct host_reading *host, struct claim *const *claims, size_t count,
-                 double now_s);
+/* Once a tick: sets the grant in each claim's account. O(n log n). */
+void budget_share(struct budget *budget, const struct budget_input *input);
 
-/* Between ticks, for a claim whose levels have just risen: the size that it may have at once,
- * from its target up to its relief level. O(1). Works before the first budget_share() too. */
-int64_t budget_draw(struct budget *budget, struct claim *claim);
+/* Between ticks: the size that a claim may have at once, which is never less than its target. */
+int64_t budget_draw(struct budget *budget, const struct claim *claim);
 
 /* On the way out: grants each claim as much of its ceiling as fits, and never less than it has. */
-int budget_give_back(struct budget *budget, const struct host_policy *policy,
-                     const struct host_reading *host, struct claim *const *claims, size_t count);
+void budget_give_back(struct budget *budget, const struct budget_input *input,
+                      enum departure departure);
 
-struct budget_summary budget_summary(const struct budget *budget);
+/* What it would take to raise these claims to their ceilings, where the room for it is least. */
+struct release_cost budget_release_cost(const struct budget *budget, const struct claim *claims,
+                                        size_t count);
+
+/* After each change of a guest's size or resident memory. */
+void account_note(struct account *account, int64_t size_bytes, int64_t resident_bytes,
+                  double now_s);
+void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
+                     int64_t promised_bytes, double now_s);

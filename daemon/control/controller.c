@@ -1,20 +1,17 @@
 /* The host's guests together: each tick they claim, the budget grants, and the gate decides. */
 #include "control/guest.h"
 
-#include <errno.h>
-#include <stdlib.h>
+struct controller {
+    struct surroundings host;
+    GPtrArray *guests;
+};
 
 struct controller *controller_new(const struct host_policy *policy)
 {
-    struct controller *controller = calloc(1, sizeof *controller);
-    if (!controller)
-        return NULL;
-    controller->policy = *policy;
-    controller->budget = budget_new();
-    if (!controller->budget) {
-        free(controller);
-        return NULL;
-    }
+    struct controller *controller = g_new(struct controller, 1);
+    *controller =
+        (struct controller){{.policy = *policy, .budget = budget_new()},
+                            g_ptr_array_new_with_free_func((GDestroyNotify)guest_destroy)};
     return controller;
 }
 
@@ -22,107 +19,81 @@ void controller_free(struct controller *controller)
 {
     if (!controller)
         return;
-    for (size_t left = controller->count; left > 0; left--)
-        guest_free(controller->guests[left - 1]);
-    budget_free(controller->budget);
-    free(controller->guests);
-    free(controller->claims);
-    free(controller);
+    g_ptr_array_unref(controller->guests);
+    g_free(controller->host.budget);
+    g_free(controller);
 }
 
-static int make_room(struct controller *controller)
+struct guest *guest_new(struct controller *controller, const struct vm_policy *policy,
+                        const struct vm_facts *facts, double now_s)
 {
-    size_t capacity = 2 * controller->capacity + 8;
-    struct guest **guests = reallocarray(controller->guests, capacity, sizeof(struct guest *));
-    if (!guests)
-        return -ENOMEM;
-    controller->guests = guests;
-    struct claim **claims = reallocarray(controller->claims, capacity, sizeof(struct claim *));
-    if (!claims)
-        return -ENOMEM;
-    controller->claims = claims;
-    controller->capacity = capacity;
-    return 0;
+    struct guest *guest = guest_create(controller, &controller->host, policy, facts, now_s);
+    g_ptr_array_add(controller->guests, guest);
+    return guest;
 }
 
-static void seat(struct controller *controller, struct guest *guest, size_t index)
+void guest_free(struct guest *guest)
 {
-    guest->index = index;
-    controller->guests[index] = guest;
-    controller->claims[index] = &guest->claim;
-}
-
-int controller_enlist(struct controller *controller, struct guest *guest)
-{
-    if (controller->count == controller->capacity && make_room(controller) < 0)
-        return -ENOMEM;
-    guest->controller = controller;
-    seat(controller, guest, controller->count++);
-    return 0;
-}
-
-void controller_dismiss(struct controller *controller, struct guest *guest)
-{
-    seat(controller, controller->guests[--controller->count], guest->index);
+    if (guest)
+        g_ptr_array_remove(guest->controller->guests, guest);
 }
 
 void controller_set_policy(struct controller *controller, const struct host_policy *policy)
 {
-    bool dry_run_changed = policy->dry_run != controller->policy.dry_run;
-    controller->policy = *policy;
-    /* The sizes of a dry run are imagined, so neither mode can start from the other's. */
-    for (size_t i = 0; dry_run_changed && i < controller->count; i++)
-        guest_notify(controller->guests[i], EVENT_MIGRATED, controller->guests[i]->now_s);
+    controller->host.policy = *policy;
 }
 
 void controller_tick(struct controller *controller, const struct host_reading *host, double now_s)
 {
-    size_t busy_guests = 0;
-    for (size_t i = 0; i < controller->count; i++) {
-        guest_prepare_tick(controller->guests[i], now_s);
-        busy_guests += burst_is_busy(&controller->guests[i]->burst);
+    struct guest **guests = (struct guest **)controller->guests->pdata;
+    size_t count = controller->guests->len, busy_guests = 0;
+    g_autofree struct claim *claims = g_new(struct claim, count);
+    bool is_trimming = false;
+    for (size_t i = 0; i < count; i++) {
+        claims[i] = guest_begin_tick(guests[i], now_s);
+        busy_guests += guests[i]->meter.reading.cpu_share > BUSY_CPU_SHARE;
+        is_trimming |= guests[i]->trim.home_bytes > 0;
     }
-    controller->busy_guests = busy_guests;
-
-    budget_share(controller->budget, &controller->policy, host, controller->claims,
-                 controller->count, now_s);
-    for (size_t i = 0; i < controller->count; i++)
-        guest_apply_grant(controller->guests[i]);
+    budget_share(controller->host.budget,
+                 &(struct budget_input){&controller->host.policy, host, claims, count, now_s});
+    controller->host.busy_guests = busy_guests;
+    controller->host.is_pool_low = controller_budget(controller).pool_is_low;
+    for (size_t i = 0; i < count; i++) {
+        guest_end_tick(guests[i], !is_trimming);
+        is_trimming |= guests[i]->trim.home_bytes > 0;
+    }
 }
 
 void controller_give_back(struct controller *controller, const struct host_reading *host,
                           enum departure departure, double now_s)
 {
-    struct host_policy policy = controller->policy;
-    if (departure == DEPARTURE_FOR_GOOD)
-        policy.budget_bytes = UNKNOWN;
-    for (size_t i = 0; i < controller->count; i++)
-        guest_claim_give_back(controller->guests[i], now_s);
-    budget_give_back(controller->budget, &policy, host, controller->claims, controller->count);
-
-    for (size_t i = 0; i < controller->count; i++) {
-        struct guest *guest = controller->guests[i];
-        if (guest->claim.fixed)
-            continue;
-        guest_release_to(guest, guest->claim.grant_bytes);
-        guest->ours = guest->balloon.target_bytes < guest->facts.configured_bytes;
-    }
-}
-
-struct budget_summary controller_budget(const struct controller *controller)
-{
-    return budget_summary(controller->budget);
+    size_t count = controller->guests->len;
+    g_autofree struct claim *claims = g_new(struct claim, count);
+    for (size_t i = 0; i < count; i++)
+        claims[i] = guest_begin_leaving(controller->guests->pdata[i], now_s);
+    budget_give_back(controller->host.budget,
+                     &(struct budget_input){&controller->host.policy, host, claims, count, now_s},
+                     departure);
+    for (size_t i = 0; i < count; i++)
+        guest_end_leaving(controller->guests->pdata[i]);
 }
 
 struct release_cost controller_release_cost(const struct controller *controller,
                                             const struct guest *guest)
 {
-    struct release_cost cost = {.room_bytes = controller_budget(controller).spare_bytes};
-    for (size_t i = 0; i < controller->count; i++) {
-        const struct guest *each = controller->guests[i];
-        if (!guest || guest == each)
-            cost.wanted_bytes +=
-                max_bytes(each->facts.configured_bytes - each->claim.target_bytes, 0);
+    g_autofree struct claim *claims = g_new(struct claim, controller->guests->len);
+    size_t count = 0;
+    for (size_t i = 0; i < controller->guests->len; i++) {
+        const struct guest *each = controller->guests->pdata[i];
+        if ((!guest || guest == each) && !guest_is_hands_off(each) && each->account.size_bytes > 0)
+            claims[count++] = (struct claim){.ceiling_bytes = each->facts.configured_bytes,
+                                             .target_bytes = each->account.size_bytes,
+                                             .limit_mask = each->facts.limit_mask};
     }
-    return cost;
+    return budget_release_cost(controller->host.budget, claims, count);
+}
+
+struct budget_summary controller_budget(const struct controller *controller)
+{
+    return budget_summary(controller->host.budget);
 }

@@ -115,6 +115,7 @@ struct guest_report {
     int64_t actual_bytes;
     int64_t target_bytes;
     int64_t need_bytes;
+    int64_t peak_need_bytes; /* in the last tick */
     int64_t available_bytes;
     int64_t cache_bytes; /* reclaimable */
     int64_t rss_bytes;
@@ -139,6 +140,7 @@ struct run_memory {
     int64_t resident_bytes;
     int64_t evicted_bytes;
     double evicted_s;
+    int64_t trim_home_bytes;
     double warm_s; /* when its warm-up ends or ended; 0 if it has not begun */
 };
 
@@ -152,18 +154,6 @@ struct guest_memory {
     struct run_memory run;
 };
 
-/* Both are sums over the guests concerned, in the bytes that the budget counts. */
-struct release_cost {
-    int64_t wanted_bytes;
-    int64_t room_bytes;
-};
-
-enum departure {
-    DEPARTURE_CRASH,    /* The daemon will be back, so the budget still holds. */
-    DEPARTURE_FOR_GOOD, /* Only the host's own memory limits what is given. */
-};
-
-/* Constructors return NULL when out of memory. */
 struct controller *controller_new(const struct host_policy *policy);
 void controller_free(struct controller *controller); /* and its guests */
 void controller_set_policy(struct controller *controller, const struct host_policy *policy);

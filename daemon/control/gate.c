@@ -1,30 +1,74 @@
 #include "control/gate.h"
 
-#define SMALLEST_SHORTAGE_STEP_BYTES (4 * MIB)
+/* Shares of the guest's size, a tick. Fitted on the public traces, bar the last, which is assumed.
+ */
+#define ROUTINE_STEP_SHARE 0.05
+#define ROUTINE_DEADBAND_SHARE 0.02
+#define HURRIED_STEP_SHARE 0.15
 
-static int64_t shrink(const struct gate_input *in, int64_t wanted_bytes)
+static int64_t shrink(const struct situation *now, enum proposal_kind kind, int64_t wanted_bytes)
 {
-    double step_share = in->shortage ? SHORTAGE_STEP_SHARE : SHRINK_STEP_SHARE;
-    int64_t next_bytes = max_bytes(wanted_bytes, scale_bytes(in->target_bytes, 1 - step_share));
-    next_bytes = round_up_to_mib(max_bytes(next_bytes, in->least_safe_bytes));
+    const struct vm_policy *policy = now->policy;
+    int64_t target_bytes = now->balloon->target_bytes;
+    int64_t need_bytes = now->reading->worst_need_bytes;
+    int64_t safe_bytes = max_bytes(need_bytes + policy->min_headroom_bytes,
+                                   kind == PROPOSE_SHORTAGE ? 0 : with_margin(now, need_bytes));
+    int64_t step_bytes = scale_bytes(target_bytes, 1 - ROUTINE_STEP_SHARE);
+    if (kind != PROPOSE_ROUTINE)
+        step_bytes = min_bytes(scale_bytes(target_bytes, 1 - HURRIED_STEP_SHARE),
+                               need_bytes + now->reading->cache_room_bytes);
+    int64_t next_bytes =
+        round_up_to_mib(max_bytes(max_bytes(wanted_bytes, step_bytes), safe_bytes));
 
     /* Found above its ceiling: no target may lie there, so it goes in one step or not at all. */
-    if (in->target_bytes > in->ceiling_bytes)
-        return in->least_safe_bytes > in->ceiling_bytes ? in->target_bytes
-                                                        : min_bytes(next_bytes, in->ceiling_bytes);
+    if (target_bytes > policy->ceiling_bytes)
+        return safe_bytes > policy->ceiling_bytes ? target_bytes
+                                                  : min_bytes(next_bytes, policy->ceiling_bytes);
 
-    int64_t deadband_bytes = in->shortage ? SMALLEST_SHORTAGE_STEP_BYTES
-                                          : scale_bytes(in->target_bytes, SHRINK_DEADBAND_SHARE);
-    bool worthwhile = in->target_bytes - next_bytes >= deadband_bytes;
-    return worthwhile || next_bytes == in->floor_bytes ? next_bytes : in->target_bytes;
+    int64_t deadband_bytes = kind == PROPOSE_ROUTINE
+                                 ? scale_bytes(target_bytes, ROUTINE_DEADBAND_SHARE)
+                                 : BALLOON_TOLERANCE_BYTES;
+    bool is_worthwhile = target_bytes - next_bytes >= deadband_bytes;
+    return is_worthwhile || next_bytes == policy->floor_bytes ? next_bytes : target_bytes;
 }
 
-int64_t gate_pass(const struct gate_input *in)
+int64_t gate_target_bytes(const struct situation *now, const struct proposal *proposal)
 {
-    int64_t wanted_bytes = clamp_bytes(in->proposal_bytes, in->floor_bytes, in->ceiling_bytes);
-    if (wanted_bytes > in->target_bytes)
-        return min_bytes(round_up_to_mib(wanted_bytes), in->ceiling_bytes);
-    if (wanted_bytes < in->target_bytes && in->may_shrink)
-        return shrink(in, wanted_bytes);
-    return in->target_bytes;
+    int64_t target_bytes = now->balloon->target_bytes;
+    int64_t ceiling_bytes = now->policy->ceiling_bytes;
+    if (proposal->kind == PROPOSE_RESTORE)
+        return max_bytes(min_bytes(proposal->size_bytes, now->facts->maximum_bytes), target_bytes);
+
+    int64_t wanted_bytes =
+        clamp_bytes(proposal->size_bytes, now->policy->floor_bytes, ceiling_bytes);
+    if (wanted_bytes > target_bytes && now->permits.may_grow)
+        return min_bytes(round_up_to_mib(wanted_bytes), ceiling_bytes);
+    bool is_allowed =
+        proposal->kind == PROPOSE_SHORTAGE || (proposal->kind != PROPOSE_GROWTH && now->is_warm);
+    if (wanted_bytes < target_bytes && now->permits.may_shrink && is_allowed)
+        return shrink(now, proposal->kind, wanted_bytes);
+    return target_bytes;
+}
+
+static bool has_sample_to_shrink_on(const struct situation *now)
+{
+    double oldest_s = now->now_s - fmax(now->interval_s, now->facts->min_sample_gap_s) - 0.25;
+    return now->reading->is_fresh && now->balloon->has_arrived &&
+           now->reading->requested_s >= fmax(oldest_s, now->balloon->commanded_s);
+}
+
+bool gate_pass(struct balloon *balloon, const struct situation *now,
+               const struct proposal *proposal)
+{
+    const struct balloon_position *at = now->balloon;
+    int64_t target_bytes = gate_target_bytes(now, proposal);
+    bool shrinks = target_bytes < at->target_bytes;
+    bool is_needed =
+        target_bytes != at->target_bytes || (proposal->kind == PROPOSE_RESTORE && at->is_inherited);
+    /* Between samples, a balloon that follows an earlier order may be past this target already. */
+    bool is_blind = at->is_inherited && !at->has_arrived && proposal->kind >= PROPOSE_ROUTINE;
+    if (is_needed && !is_blind && (!shrinks || has_sample_to_shrink_on(now)))
+        balloon_command(balloon, target_bytes, proposal->reason, now->facts->maximum_bytes,
+                        now->now_s);
+    return shrinks;
 }

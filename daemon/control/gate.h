@@ -1,21 +1,25 @@
-/* The one gate that every target passes, whichever model, policy or command produced it. */
+/* The one gate that every target passes, whichever adviser, budget or command proposed it. */
 #pragma once
 
-#include "control/policy.h"
+#include "control/advisers/adviser.h"
 
-#define SHRINK_STEP_SHARE 0.05
-#define SHRINK_DEADBAND_SHARE 0.02
-#define SHORTAGE_STEP_SHARE 0.15
-
-struct gate_input {
-    int64_t floor_bytes;
-    int64_t ceiling_bytes;
-    int64_t least_safe_bytes; /* the latest need + min_headroom, or more after distress */
-    int64_t target_bytes;     /* the one in force */
-    int64_t proposal_bytes;
-    bool may_shrink; /* the sample is fresh, the fit sound and the balloon has caught up */
-    bool shortage;
+enum proposal_kind {
+    PROPOSE_GROWTH,   /* within its bounds; never a shrink */
+    PROPOSE_RESTORE,  /* likewise, but past a ceiling too, and sent even if it seems unchanged */
+    PROPOSE_ROUTINE,  /* A shrink goes slowly. */
+    PROPOSE_PROBE,    /* It goes through free pages at once, and then in steps of any size. */
+    PROPOSE_SHORTAGE, /* Likewise, and it may take the margin. */
 };
 
-/* The target to send, or the one in force if nothing should change. */
-int64_t gate_pass(const struct gate_input *input);
+struct proposal {
+    enum proposal_kind kind;
+    int64_t size_bytes;
+    enum reason reason;
+};
+
+/* The target that the rules allow, given a fresh sample. The one in force means no change. */
+int64_t gate_target_bytes(const struct situation *now, const struct proposal *proposal);
+
+/* Commands the balloon. Returns whether a shrink was allowed, if only on a fresher sample. */
+bool gate_pass(struct balloon *balloon, const struct situation *now,
+               const struct proposal *proposal);

@@ -1,8 +1,9 @@
-uses = [regression, libm]
+uses = [regression, libm, glib]
 sources = files(
-  'balloon.c', 'boot.c', 'burst.c', 'cache.c', 'controller.c', 'distress.c', 'gate.c', 'guest.c',
-  'observe.c', 'reading.c', 'report.c', 'shedding.c', 'sizing.c', 'standing.c', 'watch.c',
-  'budget/budget.c', 'budget/fill.c', 'budget/supply.c',
+  'balloon.c', 'controller.c', 'gate.c', 'guest.c', 'lifecycle.c', 'meter.c', 'names.c', 'report.c',
+  'resize.c', 'situation.c', 'trim.c', 'budget/budget.c', 'budget/fill.c',
+  'advisers/burst.c', 'advisers/cache.c', 'advisers/demand.c', 'advisers/distress.c',
+  'advisers/lifecycle.c', 'advisers/margin.c', 'advisers/panel.c',
   'demand/demand.c', 'demand/need_stats.c', 'demand/network.c', 'demand/periodicity.c',
   'demand/rise_patterns.c', 'demand/rise_table.c', 'demand/signals.c', 'demand/solver.c',
   'demand/spikes.c', 'demand/surge.c', 'demand/trend.c',

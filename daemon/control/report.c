@@ -1,49 +1,80 @@
 /* What the controller tells operators, and what it keeps over a restart. */
 #include "control/guest.h"
 
-static double state_end_s(const struct guest *guest, enum guest_state state)
+static enum guest_state state_of(const struct guest *guest, const struct situation *now)
 {
-    if (state == STATE_WARMING_UP && guest->reading.known)
-        return guest_warm_s(guest);
-    if (state == STATE_BACKING_OFF)
-        return guest->relief.backoff.ends_s;
-    return state == STATE_YIELDING ? guest->yield_until_s : 0;
+    static const enum guest_state states[PHASE_COUNT] = {
+        [PHASE_BOOTING] = STATE_BOOTING,         [PHASE_DISTRESSED] = STATE_DISTRESSED,
+        [PHASE_YIELDING] = STATE_YIELDING,       [PHASE_SILENT] = STATE_NO_STATISTICS,
+        [PHASE_UNREACHABLE] = STATE_UNREACHABLE, [PHASE_STOPPING] = STATE_STOPPING,
+    };
+    enum guest_state state = states[guest->lifecycle.phase];
+    if (guest_is_obstructed(guest))
+        return STATE_OBSTRUCTED;
+    if (guest_is_hands_off(guest))
+        return STATE_HANDS_OFF;
+    if (guest->lifecycle.hold == HOLD_RELEASED)
+        return STATE_RELEASED;
+    if (state == STATE_NO_STATISTICS && guest->facts.driver == DRIVER_ABSENT)
+        return STATE_NO_DRIVER;
+    if (state != STATE_MANAGED)
+        return state;
+    if (guest->lifecycle.hold == HOLD_PAUSED)
+        return STATE_HELD;
+    if (distress_record(guest->panel.states[ADVISER_DISTRESS]).cause != DISTRESS_NONE)
+        return STATE_BACKING_OFF;
+    return now->is_warm ? STATE_MANAGED : STATE_WARMING_UP;
 }
 
 struct guest_report guest_report(const struct guest *guest)
 {
-    const struct reading *reading = &guest->reading;
-    struct burst_context burst = guest_burst_context(guest);
-    struct cache_context cache = guest_cache_context(guest);
-    enum guest_state state = guest_state(guest);
+    void *const *states = guest->panel.states;
+    struct situation now = guest_situation(guest);
+    const struct reading *reading = now.reading;
+    struct distress_record distress = distress_record(states[ADVISER_DISTRESS]);
+    struct cache_record cache = cache_record(states[ADVISER_CACHE]);
+    enum guest_state state = state_of(guest, &now);
+    const double ends_s[STATE_COUNT] = {[STATE_WARMING_UP] = guest->lifecycle.no_shrinking_until_s,
+                                        [STATE_BACKING_OFF] = distress.ends_s,
+                                        [STATE_YIELDING] = lifecycle_timeout_s(&guest->lifecycle)};
+    int64_t hot_bytes =
+        guest->panel.advice.at[LEVEL_HOT_CACHE].size_bytes - reading->steady_need_bytes;
     return (struct guest_report){
         .state = state,
-        .distress = guest->relief.cause,
-        .state_ends_s = state_end_s(guest, state),
-        .reason = guest->order.reason,
-        .reclaim = guest_reclaim(guest),
-        .actual_bytes = guest->balloon.actual_bytes,
-        .target_bytes = guest->balloon.target_bytes,
-        .need_bytes = reading->known ? reading->need_bytes : UNKNOWN,
-        .available_bytes = reading->known ? reading->available_bytes : UNKNOWN,
-        .cache_bytes = reading->cache_bytes,
-        .rss_bytes = guest->rss_bytes,
-        .hot_cache_bytes = cache_hot_bytes(&guest->cache, &cache),
-        .burst_reserve_bytes = burst_reserve_bytes(&guest->burst, &burst),
-        .grant_bytes = guest->claim.fixed ? UNKNOWN : guest->claim.grant_bytes,
-        .squeezed = !guest->claim.fixed && guest->claim.squeezed,
-        .reaction_s = burst_reaction_s(&guest->burst, &burst),
-        .deflate_bytes_per_s = guest->balloon.deflate_bytes_per_s,
+        .distress = distress.cause,
+        .state_ends_s = ends_s[state],
+        .reason = now.balloon->reason,
+        .reclaim = now.reclaim,
+        .actual_bytes = now.balloon->actual_bytes,
+        .target_bytes = now.balloon->target_bytes,
+        .need_bytes = reading->is_known ? reading->need_bytes : UNKNOWN,
+        .peak_need_bytes =
+            reading->is_known ? demand_adviser_peak_bytes(states[ADVISER_DEMAND]) : UNKNOWN,
+        .available_bytes = reading->is_known ? reading->available_bytes : UNKNOWN,
+        .cache_bytes = reading->is_known
+                           ? min_bytes(reading->cache_room_bytes, reading->available_bytes)
+                           : UNKNOWN,
+        .rss_bytes = reading->rss_bytes,
+        .hot_cache_bytes = max_bytes(hot_bytes, 0),
+        .burst_reserve_bytes = burst_reserve_bytes(states[ADVISER_BURST], &now),
+        .grant_bytes = now.permits.may_grow && guest->account.grant_bytes
+                           ? guest->account.grant_bytes
+                           : UNKNOWN,
+        .margin_bytes = reading->is_known ? margin_at(&now, now.balloon->actual_bytes) : 0,
+        .evicted_bytes = cache.evicted_bytes,
+        .reread_bytes = cache.reread_bytes,
+        .squeezed = guest->account.is_squeezed,
+        .is_trimming = guest->trim.home_bytes > 0,
+        .reaction_s = burst_reaction_s(states[ADVISER_BURST], &now),
+        .deflate_bytes_per_s = now.balloon->deflate_bytes_per_s,
         .sampled_s = reading->requested_s,
-        .estimate = guest->estimate,
+        .estimate = demand_adviser_estimate(states[ADVISER_DEMAND]),
     };
 }
 
 struct explanation guest_explain(const struct guest *guest)
 {
-    return (struct explanation){
-        .figures[ADVISER_DEMAND] = {guest->estimate.wish_bytes, REASON_NEED},
-        .winner = ADVISER_DEMAND};
+    return guest->panel.explanation;
 }
 
 struct demand *guest_demand(struct guest *guest)
@@ -53,91 +84,21 @@ struct demand *guest_demand(struct guest *guest)
 
 struct guest_memory guest_save(const struct guest *guest)
 {
-    int64_t target_bytes = guest->balloon.target_bytes;
-    if (target_bytes == UNKNOWN)
+    struct cache_record cache = cache_record(guest->panel.states[ADVISER_CACHE]);
+    int64_t target_bytes = balloon_last_target_bytes(guest->balloon);
+    if (target_bytes == 0)
         target_bytes = guest->facts.configured_bytes;
-    return (struct guest_memory){.hold = guest->hold,
-                                 .target_bytes = guest->ours ? target_bytes : 0,
-                                 .cache_knee_bytes = guest->cache.knee_bytes,
-                                 .deflate_bytes_per_s = guest->balloon.deflate_bytes_per_s};
-}
-
-/* The saved target is not resent: the guest may have deflated itself or rebooted since. */
-void guest_restore(struct guest *guest, const struct guest_memory *memory)
-{
-    guest->hold = memory->hold;
-    guest->ours = memory->target_bytes > 0;
-    if (memory->cache_knee_bytes > 0 && memory->cache_knee_bytes < guest->facts.maximum_bytes)
-        cache_recall_knee(&guest->cache, memory->cache_knee_bytes, guest->now_s);
-    if (isfinite(memory->deflate_bytes_per_s) && memory->deflate_bytes_per_s > 0)
-        guest->balloon.deflate_bytes_per_s = memory->deflate_bytes_per_s;
-}
-
-const char *state_name(enum guest_state state)
-{
-    static const char *const names[STATE_COUNT] = {
-        [STATE_MANAGED] = "managed",       [STATE_WARMING_UP] = "warming-up",
-        [STATE_BOOTING] = "booting",       [STATE_STOPPING] = "stopping",
-        [STATE_DISTRESSED] = "distressed", [STATE_BACKING_OFF] = "backing-off",
-        [STATE_YIELDING] = "yielding",     [STATE_HELD] = "paused",
-        [STATE_RELEASED] = "released",     [STATE_UNREACHABLE] = "unreachable",
-        [STATE_NO_DRIVER] = "no-driver",   [STATE_NO_STATISTICS] = "no-statistics",
-        [STATE_HANDS_OFF] = "hands-off",   [STATE_OBSTRUCTED] = "left-alone",
-    };
-    return names[state];
-}
-
-const char *distress_name(enum distress distress)
-{
-    static const char *const names[DISTRESS_COUNT] = {
-        [DISTRESS_NONE] = "none",
-        [DISTRESS_LOW_MEMORY] = "low-memory",
-        [DISTRESS_SWAPPING] = "swapping",
-        [DISTRESS_SELF_DEFLATION] = "self-deflation",
-        [DISTRESS_OOM_KILL] = "oom-kill",
-        [DISTRESS_ALLOC_STALLS] = "allocation-stalls",
-        [DISTRESS_STALLED_INFLATION] = "stalled-inflation",
-        [DISTRESS_HUGETLB_FAILURE] = "hugetlb-failure",
-        [DISTRESS_SILENT] = "silent",
-    };
-    return names[distress];
-}
-
-const char *reason_name(enum reason reason)
-{
-    static const char *const names[REASON_COUNT] = {
-        [REASON_NONE] = "none",         [REASON_NEED] = "need",
-        [REASON_FORECAST] = "forecast", [REASON_FLOOR] = "floor",
-        [REASON_CEILING] = "ceiling",   [REASON_CACHE] = "cache",
-        [REASON_BURST] = "burst",       [REASON_DISTRESS] = "distress",
-        [REASON_SHORTAGE] = "shortage", [REASON_ROOM] = "room",
-        [REASON_REBOOT] = "reboot",     [REASON_RELEASE] = "release",
-        [REASON_MARGIN] = "margin",     [REASON_COLD_CACHE] = "cold-cache",
-        [REASON_TRIM] = "trim",
-    };
-    return names[reason];
-}
-
-const char *adviser_name(enum adviser adviser)
-{
-    static const char *const names[ADVISER_COUNT] = {"lifecycle", "demand",   "burst",
-                                                     "cache",     "distress", "margin"};
-    return names[adviser];
-}
-
-const char *obstacle_name(enum obstacle obstacle)
-{
-    static const char *const names[] = {
-        [OBSTACLE_NONE] = "none",
-        [OBSTACLE_NO_BALLOON] = "no-balloon",
-        [OBSTACLE_MIGRATING] = "migrating",
-        [OBSTACLE_PAUSED] = "paused",
-        [OBSTACLE_PASSTHROUGH] = "passthrough",
-        [OBSTACLE_HUGEPAGES] = "hugepages",
-        [OBSTACLE_LOCKED_MEMORY] = "locked-memory",
-        [OBSTACLE_FIXED_MEMORY] = "fixed-memory",
-        [OBSTACLE_PVESTATD] = "pvestatd",
-        [OBSTACLE_CONFIG_LOCK] = "config-lock",
-    };
-    return names[obstacle];
+    return (struct guest_memory){
+        .hold = guest->lifecycle.hold,
+        .target_bytes = guest->lifecycle.must_restore_on_exit ? target_bytes : 0,
+        .cache_knee_bytes = cache.hot_bytes,
+        .cache_wait_s = cache.wait_s,
+        .deflate_bytes_per_s = balloon_position(guest->balloon)->deflate_bytes_per_s,
+        .run = {.minor_faults = max_bytes(guest->meter.figures.minor_faults, 0),
+                .promised_bytes = guest->account.promised_bytes,
+                .resident_bytes = guest->account.resident_bytes,
+                .evicted_bytes = cache.owed_bytes,
+                .evicted_s = cache.evicted_s,
+                .trim_home_bytes = guest->trim.home_bytes,
+                .warm_s = guest->lifecycle.no_shrinking_until_s}};
 }

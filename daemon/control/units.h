@@ -38,3 +38,9 @@ static inline int64_t round_up_to_mib(int64_t bytes)
 {
     return (bytes + MIB - 1) / MIB * MIB;
 }
+
+/* To a whole MiB, or the gate's rounding would carry a sum of sizes past the budget. */
+static inline int64_t raised_within(int64_t bytes, int64_t room_bytes)
+{
+    return max_bytes(bytes, (bytes + room_bytes) / MIB * MIB);
+}

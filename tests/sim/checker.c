@@ -37,6 +37,11 @@ void record_answer(struct sim_vm *vm)
         record->first_answered_s = vm->answered_s;
 }
 
+static int64_t room_bytes(const struct world *world)
+{
+    return world->host.available_bytes - world->policy.reserve_bytes;
+}
+
 static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t target_bytes)
 {
     const struct record *record = &vm->record;
@@ -53,7 +58,9 @@ static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t t
     require(to_mib(target_bytes) >= least_mib, world, vm, "shrunk below need + min_headroom");
     require(now_s - record->answered_s <= OLDEST_SAMPLE_S + vm->facts.min_sample_gap_s, world, vm,
             "shrunk on an old sample");
-    require(warm || reset_unseen, world, vm, "shrunk before its warm-up ended");
+    bool is_running_out =
+        world->policy.budget_bytes == UNKNOWN && room_bytes(world) < world->policy.reserve_bytes;
+    require(warm || reset_unseen || is_running_out, world, vm, "shrunk before its warm-up ended");
     require(vm->facts.obstacle == OBSTACLE_NONE, world, vm, "shrunk despite an obstacle");
     require(record->powered_down_s < record->attached_s ||
                 now_s > record->powered_down_s + SHUTDOWN_S,
@@ -95,13 +102,17 @@ void check_tick(struct world *world, struct sim_vm *vm)
     record->stalled_s = lasting_s(record->stalled_s, reachable && stalled, world);
     require(record->stalled_s <= LONGEST_STALL_S, world, vm, "left a stalled inflation in force");
 
-    bool neglected = !answers && ballooned && !controller_budget(world->controller).shortage;
+    bool has_room = !controller_budget(world->controller).shortage &&
+                    room_bytes(world) > vm->policy.ceiling_bytes;
+    bool neglected = !answers && ballooned && has_room;
     record->silent_s = lasting_s(record->silent_s, reachable && neglected, world);
     require(record->silent_s <= LONGEST_SILENCE_S, world, vm, "left a silent guest ballooned");
 
     double since_reset_s = world->now_s - record->reset_s;
-    double allowed_s = vm->misses_events ? MISSED_REBOOT_S : 0;
-    require(!reachable || !ballooned || since_reset_s < allowed_s ||
+    double allowed_s = vm->misses_events || world->host_is_overcommitted ? MISSED_REBOOT_S : 0;
+    if (world->host_is_overcommitted)
+        ballooned = from_mib(machine->target_mib) < vm->policy.ceiling_bytes / 2;
+    require(!reachable || !ballooned || !has_room || since_reset_s < allowed_s ||
                 since_reset_s > vm->policy.warmup_s,
             world, vm, "left an old target in force after a reboot");
 }

@@ -1,6 +1,7 @@
 #include "sim/link.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Measured under emulation: a refresh takes 3 ms, or 17 ms at p99, and costs QEMU 2.8 ms. The
  * sizes and statistics around it take 2.4 ms more. */
@@ -71,9 +72,11 @@ static void deliver_sample(struct world *world, struct sim_vm *vm)
     } else {
         vm->machine.cpu_s += SAMPLE_CPU_S;
         sample.actual_after_bytes = from_mib(vm->machine.actual_mib);
+        sample.cpu_us = (int64_t)(vm->machine.cpu_s * 1e6);
         if (sample.requested_s >= vm->detailed_s + DETAIL_PERIOD_S) {
             sample.rss_bytes = from_mib(vm->machine.rss_mib + QEMU_OWN_MIB);
             sample.disk_read_bytes = from_mib(vm->machine.disk_read_mib);
+            sample.disk_read_requests = (int64_t)vm->machine.disk_read_requests;
             sample.disk_written_bytes = 0;
             vm->detailed_s = sample.requested_s;
         }
@@ -102,6 +105,11 @@ void link_follow(struct world *world, struct sim_vm *vm)
     struct order order;
     if (guest_take_order(vm->guest, &order)) {
         vm->orders++;
+        if (world->traces)
+            printf("%.2f s: VM %p, %.0f -> %.0f MiB (%s; need %.0f, RSS %.0f, host has %.0f)\n",
+                   world->now_s, (void *)vm, to_mib(order.from_bytes), to_mib(order.target_bytes),
+                   reason_name(order.reason), machine_need_mib(&vm->machine), vm->machine.rss_mib,
+                   to_mib(world->host.available_bytes));
         check_order(world, vm, &order);
         if (vm->frozen)
             guest_order_failed(vm->guest, world->now_s);

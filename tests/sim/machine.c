@@ -336,6 +336,8 @@ static void read_files(struct machine *machine, double step_s)
     if (machine->load.network_files)
         return;
     machine->disk_read_mib += read_mib;
+    machine->disk_read_requests +=
+        streamed_mib * 2 + (read_mib - streamed_mib) * (machine->load.rereads_in_order ? 2 : 128);
     if (machine->build.system == SYSTEM_WINDOWS)
         machine->since_boot.swap_in_mib += read_mib;
 }

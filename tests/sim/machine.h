@@ -72,6 +72,7 @@ struct machine {
 
     double cpu_s;
     double disk_read_mib;
+    double disk_read_requests;
     struct {
         double swap_in_mib, swap_out_mib, page_faults, oom_kills;
     } since_boot;

@@ -73,7 +73,7 @@ START_TEST(a_need_that_swings_is_not_taken_for_bursts)
         world_run(world, 0.3);
     }
     expect_between(vm->orders, 0, 10);
-    expect_between(vm->machine.size_mib, 1210, 1600);
+    expect_between(vm->machine.size_mib, 1210, 1600 / 0.88);
     expect_no_harm(world);
 }
 

@@ -13,13 +13,13 @@ static void start_shrunk(bool deflate_on_oom)
     vm = world_add(world, build, RECLAIM_ALWAYS, 256);
     machine = &vm->machine;
     world_run(world, 200);
-    expect_between(machine->size_mib, 256, 600);
+    expect_between(machine->size_mib, 256, deflate_on_oom ? 800 : 600);
 }
 
 START_TEST(a_guest_that_deflated_itself_is_not_squeezed_again)
 {
     start_shrunk(true);
-    machine->load = (struct load){.job_mib = 600, .allocate_rate = 300};
+    machine->load = (struct load){.job_mib = 900, .allocate_rate = 300};
     world_restart_daemon(world, 4);
     ck_assert(machine->self_deflated);
     for (int second = 0; second < 50; second++) {
@@ -57,7 +57,7 @@ START_TEST(a_restart_in_mid_deflation_is_not_taken_for_a_rival)
     machine_set_target(machine, 3000);
     world_restart_daemon(world, 0.5);
     world_run(world, 10);
-    ck_assert_int_eq(guest_report(vm->guest).state, STATE_WARMING_UP);
+    ck_assert_int_eq(guest_report(vm->guest).state, STATE_MANAGED);
     expect_no_harm(world);
 }
 

@@ -54,17 +54,17 @@ START_TEST(a_host_is_left_alone_until_short_and_then_recovers)
 {
     struct world *world = world_new(1, 16384, 0);
     for (int i = 0; i < 6; i++)
-        world_add(world, fast_linux(4096), RECLAIM_AUTO, 0)->machine.load.resident_mib = 500;
+        world_add(world, fast_linux(4096), RECLAIM_PRESSURE, 0)->machine.load.resident_mib = 500;
     ck_assert_int_eq(orders_in(world, 300), 0);
 
     for (size_t i = 0; i < 6; i++)
-        run_job(world, world_vm(world, i), 1500, 500, 1);
+        run_job(world, world_vm(world, i), 1000, 500, 1);
     ck_assert_int_eq(orders_in(world, 300), 0);
 
-    world->host_use_mib = 3000;
+    world->host_use_mib = 6000;
     world_run(world, 60);
     ck_assert_int_ge(world_host(world).available_bytes, world->policy.reserve_bytes);
-    world_run(world, 300);
+    world_run(world, 1200);
     ck_assert_int_eq(orders_in(world, 1800), 0);
 
     world->host_use_mib = 0;

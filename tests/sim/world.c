@@ -24,6 +24,7 @@ struct world *world_new(unsigned seed, double total_mib, double budget_mib)
                             .vms = g_ptr_array_new(),
                             .waking = g_ptr_array_new(),
                             .policy = config_host_policy(shipped_defaults(), from_mib(total_mib)),
+                            .traces = g_getenv("SIM_TRACE") != NULL,
                             .total_mib = total_mib};
     if (budget_mib > 0)
         world->policy.budget_bytes = from_mib(budget_mib);
@@ -48,7 +49,6 @@ static void attach(struct world *world, struct sim_vm *vm)
 {
     vm->guest = guest_new(world->controller, &vm->policy, &vm->facts, world->now_s);
     vm->stage = AT_REST;
-    vm->record.attached_s = world->now_s;
     vm->record.target_bytes = from_mib(vm->machine.actual_mib); /* QEMU does not tell its target. */
 }
 
@@ -65,6 +65,8 @@ struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_m
         .facts = {.configured_bytes = bytes,
                   .maximum_bytes = bytes,
                   .driver = DRIVER_BOUND,
+                  .system = build.system,
+                  .has_free_page_reporting = build.free_page_reporting,
                   .deflate_on_oom_offered = build.deflate_on_oom,
                   .deflate_on_oom = build.deflate_on_oom,
                   .cpu_clock_readable = true},
@@ -75,6 +77,7 @@ struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_m
     vm->policy.reclaim = reclaim;
     if (floor_mib > 0)
         vm->policy.floor_bytes = from_mib(floor_mib);
+    vm->record.attached_s = world->now_s;
     attach(world, vm);
     g_ptr_array_add(world->vms, vm);
     return vm;
@@ -211,16 +214,21 @@ static void tick_controller(struct world *world, const struct host_reading *host
 
 static void tick(struct world *world)
 {
-    struct host_reading host = world_host(world);
+    double ceilings_mib = 0;
+    for (size_t i = 0; i < world->vms->len; i++)
+        ceilings_mib += world_vm(world, i)->machine.build.maximum_mib;
+    world->host_is_overcommitted =
+        ceilings_mib > world->total_mib - world->host_use_mib - to_mib(world->policy.reserve_bytes);
+    world->host = world_host(world);
     world->ticks++;
-    world->ticks_out_of_memory += host.available_bytes == 0;
+    world->ticks_out_of_memory += world->host.available_bytes == 0;
     world->ticks_over_budget += world->policy.budget_bytes != UNKNOWN &&
                                 world_actual_mib(world) > to_mib(world->policy.budget_bytes);
     world->tick_s += world->policy.interval_s;
     if (world->rule)
         world->rule(world);
     else
-        tick_controller(world, &host);
+        tick_controller(world, &world->host);
 
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
@@ -255,6 +263,7 @@ void world_restart_daemon(struct world *world, double down_s)
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
         struct guest_memory memory = guest_save(vm->guest);
+        vm->record.powered_down_s = vm->record.leaving = 0;
         attach(world, vm);
         guest_restore(vm->guest, &memory);
     }

@@ -55,10 +55,13 @@ struct world {
     double host_use_mib; /* beside the guests */
     bool charges_sizes;  /* A guest costs its whole size, touched or not. */
 
+    struct host_reading host; /* at the last tick */
+    bool host_is_overcommitted;
     long ticks;
     long ticks_over_budget;
     long ticks_out_of_memory; /* on the host */
     struct findings findings;
+    bool traces; /* prints each order; set by SIM_TRACE in the environment */
     bool times_ticks;
     double tick_cpu_s; /* what the controller's ticks then really cost */
 

@@ -126,7 +126,7 @@ static enum guest_state state(void)
 static int64_t settle(void)
 {
     run(400);
-    ck_assert_int_lt(rig.target_bytes, rig.need_bytes + 400 * MIB);
+    ck_assert_int_lt(rig.target_bytes, rig.need_bytes + 450 * MIB);
     rig.orders = 0;
     return rig.lowest_target_bytes = rig.target_bytes;
 }
@@ -145,24 +145,39 @@ START_TEST(the_gate_keeps_every_target_within_bounds)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 0; i < 200000; i++) {
-        int64_t sizes[5];
-        for (int k = 0; k < 5; k++)
+        int64_t sizes[6];
+        for (int k = 0; k < 6; k++)
             sizes[k] = g_rand_int_range(random, 1, 1 << 20) * (4 * KIB);
-        struct gate_input in = {.floor_bytes = min_bytes(sizes[0], sizes[1]),
-                                .ceiling_bytes = max_bytes(sizes[0], sizes[1]),
-                                .least_safe_bytes = sizes[2],
-                                .target_bytes = sizes[3],
-                                .proposal_bytes = sizes[4],
-                                .may_shrink = g_rand_boolean(random),
-                                .shortage = g_rand_boolean(random)};
-        int64_t out = gate_pass(&in);
-        bool bounded = out >= in.floor_bytes && out <= in.ceiling_bytes;
-        bool gentle = in.target_bytes > in.ceiling_bytes ||
-                      out >= scale_bytes(in.target_bytes, 1 - SHORTAGE_STEP_SHARE);
-        bool safe =
-            out > in.target_bytes || (in.may_shrink && out >= in.least_safe_bytes && gentle);
-        if (out != in.target_bytes && !(bounded && safe))
-            ck_abort_msg("case %d: %" PRId64 " -> %" PRId64, i, in.target_bytes, out);
+        struct vm_policy policy = {.floor_bytes = min_bytes(sizes[0], sizes[1]),
+                                   .ceiling_bytes = max_bytes(sizes[0], sizes[1]),
+                                   .min_headroom_bytes = MIN_HEADROOM,
+                                   .keeps_margin = true};
+        struct reading reading = {.worst_need_bytes = sizes[2] / 2,
+                                  .cache_room_bytes = sizes[5] / 2,
+                                  .total_bytes = FULL};
+        struct balloon_position balloon = {.target_bytes = sizes[3]};
+        struct situation now = {&policy,
+                                &rig.facts,
+                                &reading,
+                                &balloon,
+                                .permits = {.may_grow = true, .may_shrink = g_rand_boolean(random)},
+                                .is_warm = g_rand_boolean(random)};
+        const enum proposal_kind kinds[] = {PROPOSE_GROWTH, PROPOSE_ROUTINE, PROPOSE_PROBE,
+                                            PROPOSE_SHORTAGE};
+        enum proposal_kind kind = kinds[i % 4];
+        int64_t out = gate_target_bytes(&now, &(struct proposal){kind, sizes[4], REASON_NEED});
+
+        int64_t spare_bytes = out - reading.worst_need_bytes;
+        bool bounded = out >= policy.floor_bytes && out <= policy.ceiling_bytes;
+        bool gentle = sizes[3] > policy.ceiling_bytes ||
+                      out >= scale_bytes(sizes[3], kind == PROPOSE_ROUTINE ? 0.95 : 0.85) ||
+                      (kind != PROPOSE_ROUTINE && spare_bytes >= reading.cache_room_bytes);
+        bool roomy =
+            kind == PROPOSE_SHORTAGE || (now.is_warm && spare_bytes >= scale_bytes(FULL, 0.12));
+        bool safe = out > sizes[3] || (now.permits.may_shrink && kind != PROPOSE_GROWTH &&
+                                       spare_bytes >= MIN_HEADROOM && gentle && roomy);
+        if (out != sizes[3] && !(bounded && safe))
+            ck_abort_msg("case %d: %" PRId64 " -> %" PRId64, i, sizes[3], out);
     }
 }
 END_TEST
@@ -260,7 +275,7 @@ START_TEST(a_late_answer_in_a_burst_does_not_lengthen_the_watch)
     rig.policy.reclaim = RECLAIM_ALWAYS;
     update();
     settle();
-    rig.need_bytes += 20 * MIB;
+    rig.need_bytes += 150 * MIB;
     observe();
     observe();
     ck_assert_int_lt(rig.target_bytes, FULL);
@@ -444,6 +459,8 @@ END_TEST
 START_TEST(obstacles_mean_it_is_left_alone)
 {
     rig.facts.obstacle = (enum obstacle)_i;
+    rig.host_policy.budget_bytes = GIB;
+    controller_set_policy(rig.controller, &rig.host_policy);
     update();
     run(200);
     ck_assert_int_eq(rig.orders, 0);

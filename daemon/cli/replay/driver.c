@@ -7,7 +7,6 @@ void driver_init(struct driver *driver, const struct config *config,
 {
     struct host_policy policy = config_host_policy(config, HOST_BYTES);
     policy.budget_bytes = UNKNOWN;
-    policy.dry_run = true;
     *driver = (struct driver){
         .controller = controller_new(&policy), .model = model, .interval_s = policy.interval_s};
     if (!driver->controller)
@@ -51,12 +50,11 @@ int64_t driver_step(struct driver *driver, const struct step *step)
     struct sample sample = blank_sample(SAMPLE_FRESH, now_s);
     sample.actual_before_bytes = sample.actual_after_bytes = step->maximum_bytes;
     sample.available_bytes = max_bytes(step->maximum_bytes - step->used_bytes, 0);
-    struct order order;
+    sample.imagined_bytes = step->maximum_changed ? UNKNOWN : driver->size_bytes;
     guest_observe(driver->guest, &sample);
-    guest_take_order(driver->guest, &order);
     controller_tick(driver->controller, &host, now_s);
-    guest_take_order(driver->guest, &order);
 
     int64_t target_bytes = guest_report(driver->guest).target_bytes;
-    return target_bytes == UNKNOWN ? step->maximum_bytes : target_bytes;
+    driver->size_bytes = target_bytes == UNKNOWN ? step->maximum_bytes : target_bytes;
+    return driver->size_bytes;
 }

@@ -1,351 +1,406 @@
-/* Grants rise level by level, each split by shares, until the memory runs out: docs/budget.md. */
+/* An explicit budget, the host and each cgroup limit are pools. Each is shared out among the guests
+ * inside it, and a guest gets its smallest grant. An explicit budget counts sizes. The others count
+ * resident memory: there a shrink through untouched pages frees nothing, so none is asked for. */
 #include "control/budget.h"
 
 #include "control/budget/fill.h"
-#include "control/budget/supply.h"
 
-#include <errno.h>
+#include <glib.h>
 #include <math.h>
-#include <stdlib.h>
 
-/* How long there must be room before `pressure` guests get memory back. */
-#define ROOM_WAIT_S 30.0
+/* All assumed. */
+#define LARGEST_POOL_BYTES (4 * GIB) /* and a tenth of the capacity at most */
+#define LAST_RESERVE_BYTES                                                            \
+    (512 * MIB)             /* Needs may use the reserve, all but this or half of it. \
+                             */
+#define STALLING_PERCENT 10 /* of PSI, which doubles the reserve */
+#define LOOKAHEAD_S 10.0    /* about what it takes to free a few GiB */
+#define CALM_S 60.0         /* ends a shortage; twice this, untouched, ends a promise */
 
-/* They leave this part of the pool free as well, and get no less at a time, so that noise in the
- * host's figures moves no balloon. */
-#define ROOM_MARGIN 0.25
+enum {
+    POOL_BUDGET,
+    POOL_HOST,
+    POOL_FIRST_LIMIT,
+    POOL_COUNT = POOL_FIRST_LIMIT + MOST_LIMITS,
+};
 
-/* Even hot cache leaves this part of the pool free, for the shrinks that the gate finds too small.
- */
-#define SLACK_SHARE 0.05
-
-/* How long a shortage must have been over to be reported so. */
-#define CALM_S 60.0
+struct pool {
+    bool is_measured;
+    bool
+        is_enforced; /* Under an explicit budget, the others limit only releases and the way out. */
+    int64_t available_bytes;
+    double fall_bytes_per_s;
+    int64_t unspent_bytes;
+    struct remainder left;
+    struct budget_summary summary;
+    double short_until_s, exceeded_until_s;
+};
 
 struct budget {
-    struct gap *gaps;
-    size_t gap_count;
-    bool shared; /* at least once */
-    double shared_s;
-    struct budget_summary summary;
+    struct pool pools[POOL_COUNT];
+    double started_s, shared_s; /* 0 before the first tick */
+};
 
-    /* What budget_draw() may give to needs. */
-    int64_t need_room_bytes;
-    int64_t physical_room_bytes;
-    double fair_bytes_per_share;
-
-    double short_s; /* when each was last true */
-    double needs_exceeded_s;
-    double no_room_s;
-    int64_t least_room_bytes; /* since then */
+/* One pool's guests, for one tick. */
+struct members {
+    const struct claim **claims;
+    struct request *requests;
+    struct grant *grants;
+    size_t count;
+    int64_t held_bytes, ceilings_bytes, promised_bytes;
 };
 
 struct budget *budget_new(void)
 {
-    struct budget *budget = malloc(sizeof *budget);
-    if (budget)
-        *budget = (struct budget){.short_s = -INFINITY, .needs_exceeded_s = -INFINITY};
-    return budget;
+    return g_new0(struct budget, 1);
 }
 
-void budget_free(struct budget *budget)
+/* Growth is a promise until resident memory shows it. A shrink that frees none takes it back. */
+void account_note(struct account *account, int64_t size_bytes, int64_t resident_bytes, double now_s)
 {
-    if (budget)
-        free(budget->gaps);
-    free(budget);
+    int64_t grown_bytes = account->size_bytes ? size_bytes - account->size_bytes : 0;
+    int64_t touched_bytes = account->size_bytes ? resident_bytes - account->resident_bytes : 0;
+    if (now_s > account->promised_s + 2 * CALM_S)
+        account->promised_bytes = 0;
+    if (grown_bytes > 0)
+        account->promised_s = now_s;
+    int64_t change_bytes = min_bytes(grown_bytes - touched_bytes, max_bytes(grown_bytes, 0));
+    account->promised_bytes = clamp_bytes(account->promised_bytes + change_bytes, 0, size_bytes);
+    account->size_bytes = size_bytes;
+    account->resident_bytes = resident_bytes;
 }
 
-static int64_t floor_level(const struct claim *claim)
+void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
+                     int64_t promised_bytes, double now_s)
 {
-    return claim->floor_bytes;
+    *account =
+        (struct account){size_bytes, resident_bytes, promised_bytes, now_s, .grant_bytes = 0};
 }
 
-static int64_t essential_level(const struct claim *claim)
+static bool is_inside(const struct claim *claim, int pool)
 {
-    return claim->essential_bytes;
+    return pool < POOL_FIRST_LIMIT || (claim->limit_mask >> (pool - POOL_FIRST_LIMIT) & 1);
 }
 
-static int64_t cached_level(const struct claim *claim)
+static int64_t reserve_bytes(const struct budget_input *input, int pool)
 {
-    return claim->cached_bytes;
+    if (pool == POOL_HOST)
+        return input->policy->reserve_bytes;
+    return min_bytes(input->policy->reserve_bytes,
+                     input->host->limits[pool - POOL_FIRST_LIMIT].total_bytes / 10);
 }
 
-static int64_t wish_level(const struct claim *claim)
+/* With no figure for the host, it is taken to have room. */
+static void measure(struct budget *budget, const struct budget_input *input)
 {
-    return claim->wish_bytes;
-}
-
-static int64_t extra_relief_bytes(const struct claim *claim)
-{
-    return max_bytes(claim->relief_bytes - claim->wish_bytes, 0);
-}
-
-/* On top of as much of its wish as it got, so that a little relief does not open the whole pool. */
-static int64_t relief_level(const struct claim *claim)
-{
-    return min_bytes(claim->grant_bytes + extra_relief_bytes(claim), claim->relief_bytes);
-}
-
-static int64_t ceiling_level(const struct claim *claim)
-{
-    return claim->ceiling_bytes;
-}
-
-/* What it keeps whatever the others need. */
-static int64_t protected_level(const struct claim *claim)
-{
-    return max_bytes(claim->floor_bytes, min_bytes(claim->essential_bytes, held_level(claim)));
-}
-
-/* What it would be granted with room. */
-static int64_t roomy_level(const struct claim *claim)
-{
-    int64_t asked_bytes = max_bytes(claim->wish_bytes, claim->relief_bytes);
-    if (!claim->can_shrink)
-        return max_bytes(asked_bytes, claim->target_bytes);
-    if (claim->keeps_surplus)
-        return clamp_bytes(claim->target_bytes, asked_bytes, claim->ceiling_bytes);
-    return asked_bytes;
-}
-
-static int64_t surplus_without_net_level(const struct claim *claim)
-{
-    return claim->deflate_on_oom ? 0 : roomy_level(claim);
-}
-
-static int64_t regrown_level(const struct claim *claim)
-{
-    return claim->keeps_surplus ? max_bytes(claim->ceiling_bytes, claim->grant_bytes)
-                                : claim->grant_bytes;
-}
-
-static int64_t spent_level(const struct claim *claim)
-{
-    return max_bytes(held_level(claim), claim->grant_bytes);
-}
-
-static int64_t unshrinkable_level(const struct claim *claim)
-{
-    return claim->can_shrink ? claim->notes.entitled_bytes : spent_level(claim);
-}
-
-static int64_t aim_level(const struct claim *claim)
-{
-    return claim->notes.aim_bytes;
-}
-
-/* The part of its aim that does not wait for free memory. */
-static int64_t immediate_level(const struct claim *claim)
-{
-    return min_bytes(aim_level(claim), max_bytes(held_level(claim), claim->notes.entitled_bytes));
-}
-
-static int64_t growth_bytes(const struct claims *claims, const struct supply *supply)
-{
-    return sum_of(claims, spent_level) - supply->held_bytes;
-}
-
-static double fair_bytes_per_share(const struct claims *claims, const struct supply *supply)
-{
-    double shares = 0;
-    for (size_t i = 0; i < claims->count; i++)
-        shares += claims->each[i]->fixed ? 0 : shares_of(claims->each[i]);
-    return (double)(supply->for_needs_bytes - sum_of(claims, floor_level)) / fmax(shares, 1);
-}
-
-/* Needs count only against needs. Where they do not all fit, each guest may still grow to its fair
- * part, whatever another has claimed, as long as the memory exists. */
-static void grant_needs(struct budget *budget, const struct claims *claims,
-                        const struct supply *supply)
-{
-    grant_exactly(claims, floor_level);
-    double rationed = fill_up_to(claims, essential_level, supply->for_needs_bytes);
-    budget->fair_bytes_per_share = fmax(rationed, fair_bytes_per_share(claims, supply));
-    for (size_t i = 0; i < claims->count; i++)
-        claims->each[i]->notes.aim_bytes = claims->each[i]->grant_bytes;
-
-    grant_exactly(claims, protected_level);
-    fill_up_to(claims, aim_level, supply->physical_bytes);
-    for (size_t i = 0; i < claims->count; i++)
-        claims->each[i]->notes.entitled_bytes = claims->each[i]->grant_bytes;
-
-    int64_t granted_bytes = sum_of(claims, granted_level);
-    budget->need_room_bytes = supply->for_needs_bytes - granted_bytes;
-    budget->physical_room_bytes = supply->physical_bytes - granted_bytes;
-}
-
-/* The reverse of the order in which a shortage takes. The pool is refilled from surplus and
- * headroom, and relief is what it is for. */
-static void fill_levels(const struct claims *claims, const struct supply *supply)
-{
-    int64_t beside_pool_bytes = supply->capacity_bytes - spare_pool_bytes(supply);
-    fill_up_to(claims, cached_level,
-               supply->capacity_bytes - scale_bytes(spare_pool_bytes(supply), SLACK_SHARE));
-    fill_up_to(claims, wish_level, beside_pool_bytes);
-    fill_up_to(claims, relief_level, supply->capacity_bytes);
-    fill_up_to(claims, surplus_without_net_level, beside_pool_bytes);
-    fill_up_to(claims, roomy_level, beside_pool_bytes);
-}
-
-/* Guests that cannot shrink get their fair part or what they hold; the others share the rest. */
-static void choose_aims(const struct claims *claims, const struct supply *supply)
-{
-    fill_levels(claims, supply);
-    grant_exactly(claims, unshrinkable_level);
-    struct claims others = *claims;
-    others.shrinkable_only = true;
-    fill_levels(&others, supply);
-    for (size_t i = 0; i < claims->count; i++) {
-        struct claim *claim = claims->each[i];
-        claim->notes.aim_bytes = min_bytes(claim->grant_bytes, roomy_level(claim));
-    }
-}
-
-/* Returns whether any guest is squeezed. */
-static bool grant_aims(const struct claims *claims, const struct supply *supply)
-{
-    grant_exactly(claims, immediate_level);
-    fill(claims, aim_level, growable_bytes(supply) - growth_bytes(claims, supply));
-
-    bool any = false;
-    for (size_t i = 0; i < claims->count; i++) {
-        struct claim *claim = claims->each[i];
-        claim->squeezed = !claim->fixed && claim->grant_bytes < roomy_level(claim);
-        any |= claim->squeezed;
-    }
-    return any;
-}
-
-/* Gives `pressure` guests the least room that there was throughout the wait. */
-static void regrow(struct budget *budget, const struct claims *claims, const struct supply *supply,
-                   bool squeezed, double now_s)
-{
-    int64_t pool_bytes = spare_pool_bytes(supply);
-    int64_t margin_bytes = scale_bytes(pool_bytes, ROOM_MARGIN);
-    int64_t room_bytes =
-        unspent_bytes(supply) - growth_bytes(claims, supply) - pool_bytes - margin_bytes;
-    int64_t wanted_bytes = sum_of(claims, regrown_level) - sum_of(claims, granted_level);
-    bool room =
-        !squeezed && wanted_bytes > 0 && room_bytes >= min_bytes(wanted_bytes, margin_bytes);
-
-    budget->least_room_bytes = min_bytes(budget->least_room_bytes, room_bytes);
-    if (room && budget->shared) {
-        if (now_s - budget->no_room_s < ROOM_WAIT_S)
-            return;
-        fill(claims, regrown_level, budget->least_room_bytes);
-    }
-    budget->no_room_s = now_s;
-    budget->least_room_bytes = INT64_MAX;
-}
-
-static void summarise(struct budget *budget, const struct claims *claims,
-                      const struct supply *supply, bool squeezed, double now_s)
-{
-    if (squeezed || supply->held_bytes > supply->capacity_bytes)
-        budget->short_s = now_s;
-    if (claims->count > 0 && sum_of(claims, essential_level) > supply->capacity_bytes)
-        budget->short_s = budget->needs_exceeded_s = now_s;
-    int64_t spare_bytes = max_bytes(growable_bytes(supply) - growth_bytes(claims, supply), 0);
-    budget->summary = (struct budget_summary){
-        .capacity_bytes = max_bytes(supply->capacity_bytes, 0),
-        .committed_bytes = supply->held_bytes,
-        .spare_bytes = spare_bytes,
-        .needed_bytes = sum_of(claims, essential_level),
-        .wanted_bytes = sum_of(claims, roomy_level),
-        .limit_index = -1,
-        .shortage = now_s - budget->short_s < CALM_S,
-        .needs_exceed_capacity = now_s - budget->needs_exceeded_s < CALM_S,
-        .pool_is_low = spare_bytes < spare_pool_bytes(supply) / 2,
-    };
-}
-
-/* On failure each claim is granted what it has, or what it needs if that is more. */
-static int make_room_to_sort(struct budget *budget, struct claims *claims)
-{
-    if (claims->count > budget->gap_count) {
-        struct gap *gaps = reallocarray(budget->gaps, 2 * claims->count, sizeof *gaps);
-        if (!gaps) {
-            grant_exactly(claims, essential_level);
-            grant_exactly(claims, spent_level);
-            return -ENOMEM;
+    double elapsed_s = input->now_s - budget->shared_s;
+    for (int i = 0; i < POOL_COUNT; i++) {
+        struct pool *pool = &budget->pools[i];
+        int64_t bytes =
+            i == POOL_BUDGET ? input->policy->budget_bytes : input->host->available_bytes;
+        if (i >= POOL_FIRST_LIMIT) {
+            const struct memory_limit *limit = &input->host->limits[i - POOL_FIRST_LIMIT];
+            bytes = limit->total_bytes > 0 ? limit->available_bytes : UNKNOWN;
+        } else if (i == POOL_HOST && bytes == UNKNOWN) {
+            bytes = LARGEST_SIZE_BYTES;
         }
-        budget->gaps = gaps;
-        budget->gap_count = 2 * claims->count;
+        double fall = pool->is_measured && elapsed_s > 0
+                          ? (double)(pool->available_bytes - bytes) / elapsed_s
+                          : 0;
+        pool->fall_bytes_per_s +=
+            (fall - pool->fall_bytes_per_s) * fmin(3 * elapsed_s / LOOKAHEAD_S, 1);
+        pool->available_bytes = bytes;
+        pool->is_measured = bytes != UNKNOWN;
+        pool->is_enforced =
+            pool->is_measured && (i == POOL_BUDGET || !budget->pools[POOL_BUDGET].is_measured);
     }
-    claims->gaps = budget->gaps;
-    return 0;
 }
 
-int budget_share(struct budget *budget, const struct host_policy *policy,
-                 const struct host_reading *host, struct claim *const *claims, size_t count,
-                 double now_s)
+/* Up to its target a size costs what is resident of it. Growth beyond that costs in full. */
+static struct request request_of(const struct claim *claim, int pool, int64_t largest_bytes,
+                                 bool is_emergency)
 {
-    struct claims all = {.each = claims, .count = count};
-    int r = make_room_to_sort(budget, &all);
-    if (r < 0)
-        return r;
-
-    double elapsed_s = budget->shared ? now_s - budget->shared_s : 0;
-    struct supply supply = measure_supply(&all, policy, host, elapsed_s);
-    grant_needs(budget, &all, &supply);
-    choose_aims(&all, &supply);
-    bool squeezed = grant_aims(&all, &supply);
-    regrow(budget, &all, &supply, squeezed, now_s);
-    summarise(budget, &all, &supply, squeezed, now_s);
-    budget->shared = true;
-    budget->shared_s = now_s;
-    return 0;
+    int64_t held_bytes = pool == POOL_BUDGET ? max_bytes(claim->actual_bytes, claim->target_bytes)
+                                             : claim->resident_bytes;
+    struct request request = {.target_bytes = min_bytes(claim->target_bytes, held_bytes),
+                              .held_bytes = held_bytes,
+                              .shares = claim->shares,
+                              .can_shrink = claim->shrinks >=
+                                            (is_emergency ? SHRINKS_IN_EMERGENCY : SHRINKS_FREELY)};
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        int64_t bytes = min_bytes(claim->levels_bytes[level],
+                                  max_bytes(largest_bytes, claim->levels_bytes[LEVEL_NEED]));
+        request.levels_bytes[level] =
+            min_bytes(bytes, request.target_bytes) + max_bytes(bytes - claim->target_bytes, 0);
+    }
+    return request;
 }
 
-static int64_t draw_need(struct budget *budget, struct claim *claim)
+static int64_t size_for(const struct claim *claim, const struct request *request, int64_t bytes)
 {
-    int64_t had_bytes = claim->notes.entitled_bytes;
+    return bytes < request->target_bytes ? bytes
+                                         : claim->target_bytes + bytes - request->target_bytes;
+}
+
+/* No guest is given more untouched memory than the host could back if it touched all of it. */
+static int64_t largest_bytes(const struct claim *claim, int pool, int64_t room_bytes)
+{
+    return pool == POOL_BUDGET ? LARGEST_SIZE_BYTES
+                               : max_bytes(claim->target_bytes, claim->resident_bytes + room_bytes);
+}
+
+static struct members gather(const struct budget_input *input, int pool, int64_t room_bytes,
+                             bool is_emergency)
+{
+    struct members members = {.claims = g_new(const struct claim *, input->count),
+                              .requests = g_new(struct request, input->count),
+                              .grants = g_new(struct grant, input->count)};
+    for (const struct claim *claim = input->claims; claim < input->claims + input->count; claim++) {
+        if (!is_inside(claim, pool))
+            continue;
+        members.claims[members.count] = claim;
+        members.requests[members.count] =
+            request_of(claim, pool, largest_bytes(claim, pool, room_bytes), is_emergency);
+        members.held_bytes += members.requests[members.count++].held_bytes;
+        members.ceilings_bytes += max_bytes(claim->ceiling_bytes, claim->actual_bytes);
+        members.promised_bytes += pool == POOL_BUDGET ? 0 : claim->account->promised_bytes;
+    }
+    return members;
+}
+
+static void members_clear(struct members *members)
+{
+    g_free(members->claims);
+    g_free(members->requests);
+    g_free(members->grants);
+}
+
+/* Measured anew each tick, so a shrink that frees nothing leaves the host as short. */
+static int64_t room_bytes(const struct pool *pool, const struct budget_input *input, int index)
+{
+    int stalls = index == POOL_HOST && input->host->pressure_percent > STALLING_PERCENT;
+    return index == POOL_BUDGET
+               ? 0
+               : pool->available_bytes - reserve_bytes(input, index) * (1 + stalls);
+}
+
+static struct supply supply_of(const struct pool *pool, const struct budget_input *input, int index,
+                               const struct members *members, int64_t trend_bytes)
+{
+    struct supply supply = {pool->available_bytes, pool->available_bytes, INT64_MAX / 2,
+                            .promised_bytes = members->promised_bytes};
+    if (index != POOL_BUDGET) {
+        supply.capacity_bytes = members->held_bytes + room_bytes(pool, input, index);
+        supply.physical_bytes = members->held_bytes + pool->available_bytes;
+        supply.for_needs_bytes =
+            supply.physical_bytes - min_bytes(reserve_bytes(input, index) / 2, LAST_RESERVE_BYTES);
+    }
+    /* Where every guest fits at its ceiling, none can ever have to wait for another. */
+    supply.pool_bytes =
+        clamp_bytes(members->ceilings_bytes - supply.capacity_bytes, 0,
+                    clamp_bytes(supply.capacity_bytes / 10, 0, LARGEST_POOL_BYTES) + trend_bytes);
+    return supply;
+}
+
+static void summarise(struct pool *pool, const struct supply *supply, const struct members *members,
+                      int index, double now_s)
+{
+    struct budget_summary summary = {.capacity_bytes = max_bytes(supply->capacity_bytes, 0),
+                                     .committed_bytes = members->held_bytes,
+                                     .spare_bytes = pool->left.spare_bytes,
+                                     .limit_index = MAX(index - POOL_FIRST_LIMIT, -1),
+                                     .pool_is_low =
+                                         pool->left.spare_bytes < supply->pool_bytes / 2};
+    bool is_short = members->held_bytes > supply->capacity_bytes;
+    for (size_t i = 0; i < members->count; i++) {
+        const struct request *request = &members->requests[i];
+        summary.needed_bytes += request->levels_bytes[LEVEL_NEED];
+        summary.wanted_bytes +=
+            max_bytes(request->levels_bytes[LEVEL_IDLE_CACHE], request->target_bytes);
+        is_short |= members->grants[i].is_squeezed;
+    }
+    if (members->count > 0 && summary.needed_bytes > supply->capacity_bytes)
+        pool->short_until_s = pool->exceeded_until_s = now_s + CALM_S;
+    if (is_short)
+        pool->short_until_s = now_s + CALM_S;
+    summary.shortage = now_s < pool->short_until_s;
+    summary.needs_exceed_capacity = now_s < pool->exceeded_until_s;
+    pool->summary = summary;
+}
+
+static void enter_grants(const struct members *members, int pool, int64_t room_bytes)
+{
+    for (size_t i = 0; i < members->count; i++) {
+        const struct claim *claim = members->claims[i];
+        const struct request *request = &members->requests[i];
+        struct account *account = claim->account;
+        int64_t bytes = size_for(claim, request, members->grants[i].bytes);
+        if (request->can_shrink)
+            bytes = min_bytes(bytes, claim->levels_bytes[LEVEL_SURPLUS]);
+        account->grant_bytes = min_bytes(account->grant_bytes, bytes);
+        account->entitled_bytes = min_bytes(
+            account->entitled_bytes, size_for(claim, request, members->grants[i].entitled_bytes));
+        account->largest_bytes =
+            min_bytes(account->largest_bytes, largest_bytes(claim, pool, room_bytes));
+        account->is_squeezed |= members->grants[i].is_squeezed;
+    }
+}
+
+static void open_accounts(const struct budget_input *input)
+{
+    for (size_t i = 0; i < input->count; i++) {
+        struct account *account = input->claims[i].account;
+        account->grant_bytes = account->entitled_bytes = account->largest_bytes =
+            LARGEST_SIZE_BYTES;
+        account->is_squeezed = false;
+    }
+}
+
+static void share_pool(struct budget *budget, const struct budget_input *input, int index)
+{
+    struct pool *pool = &budget->pools[index];
+    int64_t room = room_bytes(pool, input, index);
+    int64_t trend_bytes = index == POOL_BUDGET
+                              ? 0
+                              : (int64_t)fmin(fmax(pool->fall_bytes_per_s, 0) * LOOKAHEAD_S,
+                                              (double)reserve_bytes(input, index));
+    struct members members = gather(input, index, room, room < trend_bytes);
+    struct supply supply = supply_of(pool, input, index, &members, trend_bytes);
+    /* Just after a start, some VMs may not have been found yet. */
+    supply.allows_gifts = input->now_s >= budget->started_s + LOOKAHEAD_S / 2;
+    pool->unspent_bytes = supply.capacity_bytes - members.held_bytes - members.promised_bytes;
+    if (pool->is_enforced) {
+        pool->left = fill_share(&supply, members.requests, members.count, members.grants);
+        enter_grants(&members, index, room);
+        summarise(pool, &supply, &members, index, input->now_s);
+    }
+    members_clear(&members);
+}
+
+void budget_share(struct budget *budget, const struct budget_input *input)
+{
+    if (budget->shared_s == 0)
+        budget->started_s = input->now_s;
+    measure(budget, input);
+    open_accounts(input);
+    for (int i = 0; i < POOL_COUNT; i++)
+        if (budget->pools[i].is_measured)
+            share_pool(budget, input, i);
+    budget->shared_s = input->now_s;
+}
+
+/* What every pool around the claim has left. */
+static struct remainder least_left(const struct budget *budget, const struct claim *claim)
+{
+    int64_t all = LARGEST_SIZE_BYTES;
+    struct remainder least = {all, all, all, all, (double)all};
+    for (int i = 0; i < POOL_COUNT; i++) {
+        const struct remainder *left = &budget->pools[i].left;
+        if (budget->pools[i].is_enforced && is_inside(claim, i))
+            least =
+                (struct remainder){min_bytes(least.need_bytes, left->need_bytes),
+                                   min_bytes(least.physical_bytes, left->physical_bytes),
+                                   min_bytes(least.spare_bytes, left->spare_bytes),
+                                   min_bytes(least.gift_bytes, left->gift_bytes),
+                                   fmin(least.fair_bytes_per_share, left->fair_bytes_per_share)};
+    }
+    return least;
+}
+
+static void charge(struct budget *budget, const struct claim *claim, int64_t need_bytes,
+                   int64_t grown_bytes)
+{
+    for (int i = 0; i < POOL_COUNT; i++) {
+        struct pool *pool = &budget->pools[i];
+        struct remainder left = pool->left;
+        if (pool->is_enforced && is_inside(claim, i))
+            pool->left = (struct remainder){
+                left.need_bytes - need_bytes, left.physical_bytes - need_bytes,
+                max_bytes(left.spare_bytes - grown_bytes, 0),
+                max_bytes(left.gift_bytes - grown_bytes, 0), left.fair_bytes_per_share};
+    }
+}
+
+int64_t budget_draw(struct budget *budget, const struct claim *claim)
+{
+    const int64_t *levels = claim->levels_bytes;
+    struct account *account = claim->account;
+    if (levels[LEVEL_SURPLUS] <= claim->target_bytes)
+        return claim->target_bytes;
+    struct remainder left = least_left(budget, claim);
+    int64_t held_bytes = max_bytes(claim->actual_bytes, claim->target_bytes);
+    int64_t had_bytes = account->entitled_bytes;
     double fair_bytes =
-        fmin(fmax(budget->fair_bytes_per_share, 0) * shares_of(claim), (double)LARGEST_SIZE_BYTES);
+        fmin(fmax(left.fair_bytes_per_share, 0) * claim->shares, (double)LARGEST_SIZE_BYTES);
     int64_t allowed_bytes =
-        clamp_bytes(claim->floor_bytes + (int64_t)fair_bytes, had_bytes + budget->need_room_bytes,
-                    had_bytes + budget->physical_room_bytes);
-    int64_t bytes = clamp_bytes(allowed_bytes, protected_level(claim), claim->essential_bytes);
-    budget->need_room_bytes -= bytes - had_bytes;
-    budget->physical_room_bytes -= bytes - had_bytes;
-    claim->notes.entitled_bytes = bytes;
-    return bytes;
-}
+        clamp_bytes(levels[LEVEL_FLOOR] + (int64_t)fair_bytes, had_bytes + left.need_bytes,
+                    had_bytes + left.physical_bytes);
+    int64_t need_bytes =
+        clamp_bytes(max_bytes(allowed_bytes, held_bytes), levels[LEVEL_FLOOR], levels[LEVEL_NEED]);
+    account->entitled_bytes = max_bytes(had_bytes, need_bytes);
 
-int64_t budget_draw(struct budget *budget, struct claim *claim)
-{
-    if (!budget->shared)
-        return max_bytes(claim->target_bytes, claim->relief_bytes);
-
-    int64_t held_bytes = held_level(claim);
-    int64_t *spare_bytes = &budget->summary.spare_bytes;
-    int64_t bytes = max_bytes(claim->target_bytes, draw_need(budget, claim));
     /* Headroom that the last tick refused would only be taken again by the next. */
-    int64_t asked_bytes = claim->relief_bytes;
-    if (claim->squeezed)
-        asked_bytes = min_bytes(asked_bytes, claim->essential_bytes + extra_relief_bytes(claim));
-    bytes = max_bytes(bytes, min_bytes(asked_bytes, raised_within(held_bytes, *spare_bytes)));
-    *spare_bytes -= clamp_bytes(bytes - held_bytes, 0, *spare_bytes);
+    int64_t asked_bytes = levels[LEVEL_RELIEF];
+    if (account->is_squeezed)
+        asked_bytes -= levels[LEVEL_HEADROOM] - levels[LEVEL_MARGIN];
+    int64_t bytes =
+        max_bytes(min_bytes(asked_bytes, raised_within(held_bytes, left.spare_bytes)),
+                  left.gift_bytes > 0
+                      ? min_bytes(levels[LEVEL_SURPLUS], raised_within(held_bytes, left.gift_bytes))
+                      : 0);
+    bytes = max_bytes(min_bytes(bytes, account->largest_bytes),
+                      max_bytes(need_bytes, claim->target_bytes));
+    charge(budget, claim, account->entitled_bytes - had_bytes, max_bytes(bytes - held_bytes, 0));
     return bytes;
 }
 
-int budget_give_back(struct budget *budget, const struct host_policy *policy,
-                     const struct host_reading *host, struct claim *const *claims, size_t count)
+void budget_give_back(struct budget *budget, const struct budget_input *input,
+                      enum departure departure)
 {
-    struct claims all = {.each = claims, .count = count};
-    int r = make_room_to_sort(budget, &all);
-    if (r < 0)
-        return r;
-
-    struct supply supply = measure_supply(&all, policy, host, 0);
-    int64_t limit_bytes = supply.held_bytes + unspent_bytes(&supply);
-    grant_exactly(&all, held_level);
-    fill_up_to(&all, wish_level, limit_bytes);
-    fill_up_to(&all, ceiling_level, limit_bytes);
-    return 0;
+    measure(budget, input);
+    open_accounts(input);
+    for (int i = 0; i < POOL_COUNT; i++) {
+        const struct pool *pool = &budget->pools[i];
+        if (departure == DEPARTURE_CRASH ? !pool->is_enforced
+                                         : !pool->is_measured || i == POOL_BUDGET)
+            continue;
+        struct members members = gather(input, i, LARGEST_SIZE_BYTES, false);
+        int64_t capacity_bytes = supply_of(pool, input, i, &members, 0).capacity_bytes;
+        fill_give_back(capacity_bytes - members.held_bytes - members.promised_bytes,
+                       members.requests, members.count, members.grants);
+        enter_grants(&members, i, 0);
+        members_clear(&members);
+    }
 }
 
+struct release_cost budget_release_cost(const struct budget *budget, const struct claim *claims,
+                                        size_t count)
+{
+    struct release_cost worst = {.room_bytes = INT64_MAX};
+    for (int i = 0; i < POOL_COUNT; i++) {
+        struct release_cost cost = {.room_bytes = max_bytes(budget->pools[i].unspent_bytes, 0)};
+        for (const struct claim *claim = claims;
+             claim < claims + count && budget->pools[i].is_measured; claim++)
+            cost.wanted_bytes +=
+                is_inside(claim, i) ? max_bytes(claim->ceiling_bytes - claim->target_bytes, 0) : 0;
+        if (budget->pools[i].is_measured &&
+            cost.wanted_bytes - cost.room_bytes > worst.wanted_bytes - worst.room_bytes)
+            worst = cost;
+    }
+    return worst;
+}
+
+/* Of the pool that is in the most trouble. */
 struct budget_summary budget_summary(const struct budget *budget)
 {
-    return budget->summary;
+    struct budget_summary worst = {.limit_index = -1};
+    int worst_rank = -1;
+    for (const struct pool *pool = budget->pools; pool < budget->pools + POOL_COUNT; pool++) {
+        int rank = pool->summary.shortage + pool->summary.needs_exceed_capacity;
+        if (pool->is_enforced && rank > worst_rank) {
+            worst = pool->summary;
+            worst_rank = rank;
+        }
+    }
+    return worst;
 }

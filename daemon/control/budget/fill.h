@@ -1,53 +1,48 @@
-/* Splits memory among claims by their shares. */
+/* Splits memory by shares, level by level. It knows nothing of hosts or guests. */
 #pragma once
 
-#include "control/budget.h"
+#include "control/claim.h"
 
-/* Room for fill() to sort in, one a claim. */
-struct gap {
-    int64_t bytes;
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A claim in the bytes that one pool counts. */
+struct request {
+    int64_t levels_bytes[LEVEL_COUNT];
+    int64_t target_bytes; /* what its present target costs */
+    int64_t held_bytes;   /* more than that while a shrink is under way */
     double shares;
+    bool can_shrink;
 };
 
-struct claims {
-    struct claim *const *each;
-    size_t count;
-    struct gap *gaps;
-    bool shrinkable_only; /* fill() raises no other */
+/* Limits on the sum of the grants, rising. */
+struct supply {
+    int64_t capacity_bytes;  /* past this the host is short */
+    int64_t for_needs_bytes; /* past this even needs are rationed */
+    int64_t physical_bytes;  /* past this there is no memory */
+    int64_t pool_bytes;      /* is kept free below the capacity, so that a guest can grow at once */
+    int64_t promised_bytes;  /* is spent, though the host still shows it as available */
+    bool allows_gifts;
 };
 
-typedef int64_t level_of(const struct claim *claim);
+struct grant {
+    int64_t bytes;
+    int64_t entitled_bytes;
+    bool is_squeezed;
+};
 
-/* Memory on its way back is not free yet, and memory on its way out is already spent. */
-static inline int64_t held_level(const struct claim *claim)
-{
-    return max_bytes(claim->actual_bytes, claim->target_bytes);
-}
+/* What is left to draw on until the next tick. */
+struct remainder {
+    int64_t need_bytes;
+    int64_t physical_bytes;
+    int64_t spare_bytes; /* for headroom and relief */
+    int64_t gift_bytes;  /* for the rest */
+    double fair_bytes_per_share;
+};
 
-static inline int64_t granted_level(const struct claim *claim)
-{
-    return claim->grant_bytes;
-}
+struct remainder fill_share(const struct supply *supply, const struct request *requests,
+                            size_t count, struct grant *ret_grants);
 
-static inline double shares_of(const struct claim *claim)
-{
-    return claim->shares > 1 ? claim->shares : 1;
-}
-
-/* To a whole MiB, or the gate's rounding would carry the sum past the budget. */
-static inline int64_t raised_within(int64_t bytes, int64_t room_bytes)
-{
-    return max_bytes(bytes, (bytes + room_bytes) / MIB * MIB);
-}
-
-/* A fixed claim counts as what it holds, whatever the level. */
-int64_t sum_of(const struct claims *claims, level_of *level);
-
-void grant_exactly(const struct claims *claims, level_of *level);
-
-/* Raises the grants toward `level`, by no more than `pool_bytes` in all. Returns the bytes that one
- * share bought, or 0 if all reached the level. */
-double fill(const struct claims *claims, level_of *level, int64_t pool_bytes);
-
-/* The same, until the grants add up to `limit_bytes`. */
-double fill_up_to(const struct claims *claims, level_of *level, int64_t limit_bytes);
+/* Adds `room_bytes` to what they hold: headroom first, then the rest. */
+void fill_give_back(int64_t room_bytes, const struct request *requests, size_t count,
+                    struct grant *ret_grants);

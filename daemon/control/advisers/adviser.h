@@ -1,0 +1,93 @@
+/* The one interface of the rules that say how much memory a guest should have. Each sees the same
+ * situation, keeps its own state, and knows nothing of the others. */
+#pragma once
+
+#include "control/balloon.h"
+#include "control/claim.h"
+#include "control/lifecycle.h"
+#include "control/meter.h"
+
+#include <glib.h>
+#include <math.h>
+
+#define BUSY_CPU_SHARE 0.03 /* measured: an idle guest uses under 1% of a core */
+
+struct situation {
+    const struct vm_policy *policy;
+    const struct vm_facts *facts;
+    const struct reading *reading;
+    const struct balloon_position *balloon;
+    struct permits permits;
+    enum reclaim_mode reclaim; /* with `auto` resolved */
+    bool is_held;              /* really below its ceiling, by our doing */
+    bool is_warm;
+    bool has_missed_news;
+    int64_t least_bytes; /* what it was last advised to have, cache and surplus aside */
+    size_t busy_guests;  /* on the whole host */
+    double interval_s;
+    double now_s;
+};
+
+struct advice {
+    struct figure at[LEVEL_COUNT];
+    double sample_gap_s;     /* the longest; 0 for no opinion */
+    bool wants_to_be_tested; /* It will learn something if the guest is held at these figures. */
+    bool is_disturbed;       /* The guest is reading, bursting or hurting: no time for a trim. */
+    bool forbids_shrinking;
+};
+
+/* All but `advise` are optional. The state starts as zeros. */
+struct adviser_operations {
+    size_t state_bytes;
+    void (*start_afresh)(void *state); /* after a reboot or a move; what was learned stays */
+    void (*observe)(void *state,
+                    const struct situation *now); /* each sample, once it has figures */
+    void (*tick)(void *state, const struct situation *now);
+    struct advice (*advise)(const void *state, const struct situation *now);
+};
+
+extern const struct adviser_operations lifecycle_adviser, demand_adviser, burst_adviser,
+    cache_adviser, distress_adviser, margin_adviser;
+
+/* Beyond that interface: what each shows to operators, and keeps over a restart. */
+
+struct demand_adviser;
+struct demand *demand_adviser_open(struct demand_adviser *adviser, const struct vm_policy *policy);
+struct demand_estimate demand_adviser_estimate(const struct demand_adviser *adviser);
+int64_t demand_adviser_peak_bytes(const struct demand_adviser *adviser); /* of the last tick */
+
+struct burst_guard;
+double burst_reaction_s(const struct burst_guard *guard, const struct situation *now);
+int64_t burst_reserve_bytes(const struct burst_guard *guard, const struct situation *now);
+struct watch burst_watch(const struct burst_guard *guard, const struct situation *now);
+
+struct cache_record {
+    int64_t hot_bytes;
+    double wait_s;                       /* between tests of the hot part */
+    int64_t owed_bytes;                  /* evicted, and not read again yet */
+    double evicted_s;                    /* when that began */
+    int64_t evicted_bytes, reread_bytes; /* totals */
+};
+struct cache_probe;
+struct cache_record cache_record(const struct cache_probe *probe);
+void cache_restore(struct cache_probe *probe, const struct cache_record *record, double now_s);
+
+struct distress_record {
+    enum distress cause; /* DISTRESS_NONE once the back-off is over */
+    double signalled_s;
+    double ends_s;
+};
+struct relief;
+struct distress_record distress_record(const struct relief *relief);
+void distress_signal(struct relief *relief, const struct situation *now, enum distress cause);
+
+/* The margin of a guest of this size, and the size that leaves the margin above `bytes`. */
+int64_t margin_at(const struct situation *now, int64_t size_bytes);
+int64_t with_margin(const struct situation *now, int64_t bytes);
+
+/* A leaky bucket, for a flow that is noise up to some rate. */
+static inline int64_t leak(int64_t level_bytes, int64_t added_bytes, double leaked_bytes)
+{
+    return (int64_t)fmin(fmax((double)(level_bytes + added_bytes) - leaked_bytes, 0),
+                         (double)LARGEST_SIZE_BYTES);
+}

@@ -1,0 +1,194 @@
+/* The burst guard. A guest cannot allocate without running, so it is sampled whenever it has run
+ * long enough to fill its spare memory, and it keeps a reserve for the time that a reaction takes.
+ * Deflate-on-oom stands in for the reserve. */
+#include "control/advisers/adviser.h"
+
+#include <stdlib.h>
+
+#define SHORTEST_PERIOD_S 0.03 /* of CPU time between samples; assumed */
+#define SLOW_PERIOD_S 0.25     /* with deflate-on-oom, or with no CPU clock to watch; assumed */
+#define DRIVER_DELAY_S 0.015   /* measured: a scheduler tick, and the driver's start */
+#define LATENCY_COUNT 16
+
+/* Measured: a sample costs QEMU 5 ms. So a busy guest trades a larger reserve for fewer of them. */
+#define GUEST_SAMPLES_PER_S 8.0
+#define HOST_SAMPLES_PER_S 150.0
+
+#define LEAD_S 1.5                              /* of a burst that is given in advance; assumed */
+#define BRISK_DEFLATE_BYTES_PER_S (500.0 * MIB) /* assumed; Windows deflates at about 350 MiB/s */
+
+struct burst_guard {
+    double latencies_s[LATENCY_COUNT]; /* of the last samples */
+    unsigned latency_count;
+    double lag_s;       /* from asking for a sample until the balloon deflates; 0 until measured */
+    double period_s;    /* the CPU time between samples that the reserve pays for */
+    double trail_bytes; /* the need of about half a second ago */
+    int64_t last_need_bytes;
+    int64_t ahead_bytes; /* the size that stays ahead of a burst under way */
+    double rising_until_s;
+    bool has_missed_rise; /* a sample in mid-burst brought nothing new */
+};
+
+/* The reserve follows the published figure, and each change of it is a resize. */
+static double steadied(double published, double measured)
+{
+    return measured > 1.3 * published || measured < 0.6 * published ? measured : published;
+}
+
+static double lag_s(const struct burst_guard *guard)
+{
+    return fmax(guard->lag_s, 2 * DRIVER_DELAY_S);
+}
+
+static double seconds_per_sample(const struct situation *now)
+{
+    return fmax(1 / GUEST_SAMPLES_PER_S, (double)now->busy_guests / HOST_SAMPLES_PER_S);
+}
+
+static double shortest_period_s(const struct burst_guard *guard, const struct vm_facts *facts)
+{
+    double period_s = facts->cpu_clock_readable ? SHORTEST_PERIOD_S : SLOW_PERIOD_S;
+    /* One sample at a time: a slow one delays the next. */
+    return fmax(fmax(period_s, facts->min_sample_gap_s), lag_s(guard) - DRIVER_DELAY_S);
+}
+
+static double usual_period_s(const struct burst_guard *guard, const struct situation *now)
+{
+    double chosen_s =
+        now->facts->deflate_on_oom ? fmax(SLOW_PERIOD_S, guard->period_s) : guard->period_s;
+    return fmax(chosen_s, shortest_period_s(guard, now->facts));
+}
+
+double burst_reaction_s(const struct burst_guard *guard, const struct situation *now)
+{
+    return usual_period_s(guard, now) + lag_s(guard);
+}
+
+/* The memory that each second of delay must be backed by: more for a slow balloon, in quarters so
+ * that it seldom moves. */
+static double exposure_bytes_per_s(const struct situation *now)
+{
+    double speed = now->balloon->deflate_bytes_per_s;
+    double slowness = speed > 0 ? floor(4 * BRISK_DEFLATE_BYTES_PER_S / speed) / 4 : 1;
+    return (double)now->policy->burst_bytes_per_s * fmin(fmax(slowness, 1), 1.5);
+}
+
+static int64_t reserve_for(const struct situation *now, double reaction_s)
+{
+    double bytes = now->facts->deflate_on_oom ? 0 : exposure_bytes_per_s(now) * reaction_s;
+    return (int64_t)fmin(bytes, (double)LARGEST_SIZE_BYTES);
+}
+
+int64_t burst_reserve_bytes(const struct burst_guard *guard, const struct situation *now)
+{
+    return reserve_for(now, burst_reaction_s(guard, now));
+}
+
+static int by_length(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The upper quartile, which one hiccup does not move. */
+static void learn_lag(struct burst_guard *guard, double latency_s)
+{
+    double sorted_s[LATENCY_COUNT];
+    guard->latencies_s[guard->latency_count++ % LATENCY_COUNT] = latency_s;
+    size_t count = MIN(guard->latency_count, LATENCY_COUNT);
+    memcpy(sorted_s, guard->latencies_s, sizeof sorted_s);
+    qsort(sorted_s, count, sizeof *sorted_s, by_length);
+    guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) * 3 / 4] + DRIVER_DELAY_S);
+}
+
+static void follow_rise(struct burst_guard *guard, const struct situation *now, double elapsed_s)
+{
+    int64_t need_bytes = now->reading->urgent_need_bytes;
+    int64_t rise_bytes = need_bytes - guard->last_need_bytes;
+    double above_trail_bytes = (double)need_bytes - guard->trail_bytes;
+    guard->trail_bytes =
+        drift_toward(guard->trail_bytes, (double)need_bytes, elapsed_s, LEAD_S / 3);
+    bool has_net = now->facts->deflate_on_oom;
+    /* With deflate-on-oom, a rise over a whole tick is the forecaster's business. */
+    if (rise_bytes <= 0 || above_trail_bytes < (double)now->policy->min_headroom_bytes / 2 ||
+        (has_net && elapsed_s > 0.75 * now->interval_s))
+        return;
+
+    /* An idle guest did all of this in the little time that it ran. */
+    double running_s = has_net ? elapsed_s : fmin(elapsed_s, now->reading->counts.cpu_s);
+    double lead_bytes = (double)rise_bytes / fmax(running_s, SHORTEST_PERIOD_S) * LEAD_S;
+    int64_t headroom_bytes =
+        max_bytes(now->policy->min_headroom_bytes, burst_reserve_bytes(guard, now));
+    guard->ahead_bytes =
+        max_bytes(now->now_s < guard->rising_until_s ? guard->ahead_bytes : 0,
+                  with_margin(now, need_bytes + headroom_bytes) + (int64_t)lead_bytes);
+    guard->rising_until_s = now->now_s + 2 * LEAD_S;
+}
+
+static void observe(void *state, const struct situation *now)
+{
+    struct burst_guard *guard = state;
+    const struct reading *reading = now->reading;
+    if (!reading->is_new) {
+        guard->has_missed_rise = now->now_s < guard->rising_until_s;
+        return;
+    }
+    guard->has_missed_rise = false;
+    learn_lag(guard, reading->latency_s);
+    /* Even an idle guest runs a little. Twice the shortest period spaces its samples out. */
+    guard->period_s = steadied(
+        guard->period_s, fmax(reading->cpu_share * seconds_per_sample(now), 2 * SHORTEST_PERIOD_S));
+    if (reading->counts.elapsed_s > 0)
+        follow_rise(guard, now, reading->counts.elapsed_s);
+    else
+        guard->trail_bytes = (double)reading->urgent_need_bytes;
+    guard->last_need_bytes = reading->urgent_need_bytes;
+}
+
+/* A shortage falls back on the reserve for the fastest sampling. */
+static struct advice advise(const void *state, const struct situation *now)
+{
+    const struct burst_guard *guard = state;
+    struct advice advice = {0};
+    if (now->now_s < guard->rising_until_s)
+        advice.at[LEVEL_RELIEF] = (struct figure){guard->ahead_bytes, REASON_BURST};
+    if (now->facts->deflate_on_oom)
+        return advice;
+    int64_t least_bytes = reserve_for(now, shortest_period_s(guard, now->facts) + lag_s(guard));
+    int64_t usual_bytes = now->reading->steady_need_bytes + burst_reserve_bytes(guard, now);
+    advice.at[LEVEL_NEED] =
+        (struct figure){now->reading->urgent_need_bytes + least_bytes, REASON_NEED};
+    advice.at[LEVEL_HEADROOM] = (struct figure){with_margin(now, usual_bytes), REASON_NEED};
+    return advice;
+}
+
+/* With times counted from the last request. A guest that has all its memory can come to no harm,
+ * so once a tick is enough. A held one is also looked at after little CPU time, as reading from
+ * its disk takes little. */
+struct watch burst_watch(const struct burst_guard *guard, const struct situation *now)
+{
+    double run_s = fmax(now->interval_s, guard->period_s);
+    bool is_held = now->is_held && now->reading->is_known;
+    if (is_held) {
+        int64_t size_bytes = min_bytes(now->balloon->actual_bytes, now->balloon->target_bytes);
+        int64_t spare_bytes =
+            size_bytes - margin_at(now, size_bytes) - now->reading->urgent_need_bytes;
+        double affordable_s =
+            (double)spare_bytes / fmax(exposure_bytes_per_s(now), 1) - lag_s(guard);
+        run_s = now->has_missed_news || guard->has_missed_rise ? 0 : fmin(affordable_s, run_s);
+    }
+    run_s = fmax(run_s, shortest_period_s(guard, now->facts));
+    double gap_s = run_s;
+    if (now->facts->deflate_on_oom) {
+        run_s = fmax(run_s, guard->period_s);
+        gap_s = fmax(run_s, usual_period_s(guard, now));
+    }
+    if (!now->facts->cpu_clock_readable)
+        return (struct watch){.earliest_s = gap_s, .latest_s = gap_s, .cpu_s = INFINITY};
+    /* Many vCPUs run up CPU time faster than the clock, but burst_rate is per second of clock. */
+    return (struct watch){.earliest_s = gap_s,
+                          .latest_s = INFINITY,
+                          .cpu_s = is_held ? fmin(run_s, 2 * guard->period_s) : run_s};
+}
+
+const struct adviser_operations burst_adviser = {
+    .state_bytes = sizeof(struct burst_guard), .observe = observe, .advise = advise};
