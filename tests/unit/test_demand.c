@@ -37,14 +37,14 @@ static void tick(struct vm *vm, int64_t need_mib)
                                     .size_bytes = vm->size_bytes,
                                     .maximum_bytes = vm->policy.ceiling_bytes,
                                 });
-    int64_t size_bytes = gate_pass(&(struct gate_input){
-        .floor_bytes = vm->policy.floor_bytes,
-        .ceiling_bytes = vm->policy.ceiling_bytes,
-        .least_safe_bytes = need_bytes + vm->policy.min_headroom_bytes,
-        .target_bytes = vm->size_bytes,
-        .proposal_bytes = vm->estimate.wish_bytes,
-        .may_shrink = !vm->estimate.fit_failed,
-    });
+    struct situation now = {.policy = &vm->policy,
+                            .facts = &(struct vm_facts){0},
+                            .reading = &(struct reading){.worst_need_bytes = need_bytes},
+                            .balloon = &(struct balloon_position){.target_bytes = vm->size_bytes},
+                            .permits = {.may_grow = true, .may_shrink = !vm->estimate.fit_failed},
+                            .is_warm = true};
+    int64_t size_bytes = gate_target_bytes(
+        &now, &(struct proposal){PROPOSE_ROUTINE, vm->estimate.wish_bytes, REASON_NEED});
     vm->resizes += size_bytes != vm->size_bytes;
     vm->size_bytes = size_bytes;
 }
