@@ -49,7 +49,7 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
               summary: "The VMs on a need more memory than there is"
-              description: "Growth is rationed. Stop or migrate a VM, or raise the budget."
+              description: "Growth is rationed. Stop or migrate a VM."
 
   - interval: 1m
     input_series:

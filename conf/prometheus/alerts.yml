@@ -23,7 +23,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The VMs on {{ $labels.instance }} need more memory than there is"
-          description: "Growth is rationed. Stop or migrate a VM, or raise the budget."
+          description: "Growth is rationed. Stop or migrate a VM."
 
       - alert: AerostatLongShortage
         expr: aerostat_shortage == 1 and aerostat_needs_exceed_capacity == 0
@@ -49,7 +49,7 @@ groups:
           description: "Raise its ceiling or its configured memory."
 
       - alert: AerostatGuestUnmanaged
-        expr: aerostat_vm_state{state=~"no-driver|no-statistics|yielding"} == 1
+        expr: aerostat_vm_state{state=~"no-driver|no-statistics|unreachable|yielding"} == 1
         for: 30m
         labels: {severity: info}
         annotations:

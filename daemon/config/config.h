@@ -20,6 +20,7 @@ struct daemon_settings {
     char *libvirt; /* a URI or "auto" */
     enum switch_mode proxmox;
     bool tunes_host; /* never in a dry run */
+    bool dry_run;
     char *control_socket;
     char *control_group; /* may read through the control socket */
     char *state_dir;
@@ -32,6 +33,7 @@ struct setting_value {
     const char *key;
     const char *value;
     const char *origin; /* "FILE:LINE", "--set", "default", "libvirt metadata" */
+    bool is_default;    /* in value, wherever it was set */
 };
 
 /* The VM whose settings are wanted. */
@@ -46,7 +48,8 @@ struct config_subject {
 
 struct vm_settings {
     struct vm_policy policy;
-    bool floor_from_vm_section;
+    bool has_explicit_floor;
+    int64_t own_floor_bytes; /* among the VM's own settings, even if overridden; else UNKNOWN */
 };
 
 struct config;
@@ -58,6 +61,9 @@ void config_free(struct config *config);
 
 const struct daemon_settings *config_daemon(const struct config *config);
 struct host_policy config_host_policy(const struct config *config, int64_t host_total_bytes);
+
+/* Whether a daemon under `after` may leave VMs small that one under `before` has shrunk. */
+bool config_drops_vms(const struct config *before, const struct config *after);
 
 /* Always gives usable settings. If one of the VM's own is bad, `error` says which, and the policy
  * is hands off: it may have been the floor. */

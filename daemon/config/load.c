@@ -176,6 +176,7 @@ static struct daemon_settings daemon_settings(const struct config *config)
         .proxmox = proxmox->form == FORM_AUTO ? SWITCH_AUTO : chosen,
         .tunes_host = config->common.of[KEY_TUNE_HOST]->value.number > 0 &&
                       config->common.of[KEY_DRY_RUN]->value.number == 0,
+        .dry_run = config->common.of[KEY_DRY_RUN]->value.number > 0,
         .control_socket = text_of(config, KEY_CONTROL_SOCKET),
         .control_group = text_of(config, KEY_CONTROL_GROUP),
         .state_dir = text_of(config, KEY_STATE_DIR),
@@ -225,4 +226,19 @@ void config_free(struct config *config)
 const struct daemon_settings *config_daemon(const struct config *config)
 {
     return &config->daemon;
+}
+
+static bool is_replaced(const char *before, const char *after)
+{
+    return before && g_strcmp0(before, after) != 0;
+}
+
+bool config_drops_vms(const struct config *before, const struct config *after)
+{
+    const struct daemon_settings *was = &before->daemon;
+    const struct daemon_settings *now = &after->daemon;
+    return !was->dry_run && (now->dry_run || is_replaced(was->qmp, now->qmp) ||
+                             is_replaced(was->libvirt, now->libvirt) ||
+                             is_replaced(was->state_dir, now->state_dir) ||
+                             (was->proxmox != SWITCH_OFF && now->proxmox == SWITCH_OFF));
 }

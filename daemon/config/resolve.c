@@ -27,7 +27,6 @@ struct host_policy config_host_policy(const struct config *config, int64_t host_
         .reserve_bytes = bytes_of(choice, KEY_HOST_RESERVE, host_total_bytes,
                                   clamp_bytes(host_total_bytes / 10, GIB, 8 * GIB)),
         .interval_s = number_of(choice, KEY_INTERVAL),
-        .dry_run = number_of(choice, KEY_DRY_RUN) > 0,
     };
 }
 
@@ -104,6 +103,16 @@ static bool choose(const struct config *config, const struct config_subject *vm,
     return valid && check_choice(choice, error);
 }
 
+static int64_t own_floor_bytes(const GPtrArray *owned, const struct config_subject *vm)
+{
+    struct choice own = {0};
+    for (unsigned i = 0; i < owned->len; i++) {
+        const struct assignment *assignment = owned->pdata[i];
+        own.of[assignment->key] = assignment;
+    }
+    return own.of[KEY_FLOOR] ? bytes_of(&own, KEY_FLOOR, vm->maximum_bytes, UNKNOWN) : UNKNOWN;
+}
+
 struct vm_settings config_resolve(const struct config *config, const struct config_subject *vm,
                                   GError **error)
 {
@@ -112,7 +121,8 @@ struct vm_settings config_resolve(const struct config *config, const struct conf
     bool valid = choose(config, vm, owned, &choice, error);
     struct vm_settings resolved = {
         .policy = vm_policy(&choice, vm),
-        .floor_from_vm_section = choice.of[KEY_FLOOR]->section != NULL,
+        .has_explicit_floor = choice.of[KEY_FLOOR]->value.form != FORM_AUTO,
+        .own_floor_bytes = own_floor_bytes(owned, vm),
     };
     if (!valid)
         resolved.policy.reclaim = RECLAIM_NEVER;
@@ -128,7 +138,12 @@ void config_each(const struct config *config, const struct config_subject *vm,
         choose(config, vm, owned, &choice, NULL);
     for (enum key key = vm ? FIRST_VM_KEY : 0; key < KEY_COUNT; key++) {
         const struct assignment *assignment = choice.of[key];
+        const struct assignment *shipped = config->assignments->pdata[key];
+        bool is_default =
+            assignment->value.form == shipped->value.form &&
+            assignment->value.number == shipped->value.number &&
+            (key >= FIRST_VM_KEY || g_strcmp0(assignment->value.text, shipped->value.text) == 0);
         visit(context, &(struct setting_value){settings[key].name, assignment->value.text,
-                                               assignment->origin});
+                                               assignment->origin, is_default});
     }
 }

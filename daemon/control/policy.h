@@ -86,5 +86,4 @@ struct host_policy {
     int64_t budget_bytes;  /* UNKNOWN: follow the host's free memory */
     int64_t reserve_bytes; /* what that keeps available for the host */
     double interval_s;
-    bool dry_run; /* Nobody will carry the orders out: take each balloon to be at its target. */
 };

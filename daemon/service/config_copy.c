@@ -1,14 +1,12 @@
 #include "service/config_copy.h"
 
-#include "service/narration.h"
-
 static char *copy_path(void)
 {
     const char *directory = g_getenv("RUNTIME_DIRECTORY");
     return directory ? g_build_filename(directory, "running.conf", NULL) : NULL;
 }
 
-void config_copy_keep(struct service *service)
+void config_copy_keep(const struct config *config, struct troubles *troubles)
 {
     g_autofree char *path = copy_path();
     g_autofree char *text = NULL;
@@ -16,12 +14,12 @@ void config_copy_keep(struct service *service)
     FILE *out = path ? open_memstream(&text, &length) : NULL;
     if (!out)
         return;
-    config_dump(service->config, out);
+    config_dump(config, out);
     fclose(out);
 
     g_autoptr(GError) error = NULL;
     g_file_set_contents(path, text, (gssize)length, &error);
-    narrate_trouble(service, "runtime directory", error ? error->message : NULL);
+    troubles_set(troubles, "runtime directory", error ? error->message : NULL);
 }
 
 struct config *config_copy_load(void)

@@ -1,11 +1,12 @@
-/* A copy of the settings in force, in systemd's runtime directory. After a crash, --give-back must
- * find the same VMs and state, though the files may have been edited or broken since. */
+/* A copy of the settings in force, in systemd's runtime directory. Whoever gives memory back later
+ * must find the same VMs and state, though the files may have been edited or broken since. */
 #pragma once
 
-#include "service/service.h"
+#include "config/config.h"
+#include "service/troubles.h"
 
 /* Does nothing outside systemd. */
-void config_copy_keep(struct service *service);
+void config_copy_keep(const struct config *config, struct troubles *troubles);
 
 /* NULL if there is none. */
 struct config *config_copy_load(void);

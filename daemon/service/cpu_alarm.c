@@ -95,12 +95,14 @@ void cpu_alarm_free(struct cpu_alarm *alarm)
     g_free(alarm);
 }
 
-void cpu_alarm_restart(struct cpu_alarm *alarm)
+double cpu_alarm_restart(struct cpu_alarm *alarm)
 {
     struct timespec used;
-    if (clock_gettime(alarm->clock, &used) == 0)
-        alarm->start_s = (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
     alarm->set_s = NAN;
+    if (clock_gettime(alarm->clock, &used) != 0)
+        return -1;
+    alarm->start_s = (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+    return alarm->start_s;
 }
 
 void cpu_alarm_set(struct cpu_alarm *alarm, double cpu_s)

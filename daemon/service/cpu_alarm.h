@@ -23,8 +23,9 @@ struct cpu_alarm *cpu_alarm_new(struct cpu_alarms *alarms, pid_t pid, void (*ran
                                 void *context);
 void cpu_alarm_free(struct cpu_alarm *alarm);
 
-/* Counts from now on, and forgets the last setting. */
-void cpu_alarm_restart(struct cpu_alarm *alarm);
+/* Counts from now on, and forgets the last setting. Returns the CPU time that the process has
+ * used, or -1. */
+double cpu_alarm_restart(struct cpu_alarm *alarm);
 
 /* `cpu_s` since the restart; INFINITY for never. Cheap when it is unchanged. */
 void cpu_alarm_set(struct cpu_alarm *alarm, double cpu_s);

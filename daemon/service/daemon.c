@@ -1,9 +1,18 @@
-/* The daemon's start, tick, reload and stop. */
+/* The daemon's start, tick, reload, restart and stop. */
 #include "service/daemon.h"
 
 #include "host/clock.h"
 #include "service/config_copy.h"
+#include "service/cpu_alarm.h"
+#include "service/give_back_log.h"
 #include "service/host_tuning.h"
+#include "service/operator/endpoints.h"
+#include "service/operator/reply.h"
+#include "service/recording.h"
+#include "service/state.h"
+#include "service/timer.h"
+#include "service/troubles.h"
+#include "service/vm_list.h"
 #include "text/text.h"
 
 #include <errno.h>
@@ -12,38 +21,39 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#define PROGRESS_PERIOD_S 0.02
+#define RESTART_SIGNAL SIGUSR1 /* the unit's RestartKillSignal= */
+#define WAIT_POLL_S 0.02
 #define SURVEY_PATIENCE_S 8.0
 #define GIVE_BACK_PATIENCE_S 5.0
+#define RESTART_PATIENCE_S 0.5
 #define GAP_S 2.0 /* a tick this late means that the host slept, or we were stopped */
 #define WATCHDOG_TICKS 4
 
-static void report_status(struct daemon *daemon)
+static void send_systemd_status(struct daemon *daemon, const struct budget_summary *budget)
 {
-    const struct service *service = &daemon->service;
-    g_autofree char *status =
-        g_strdup_printf("%s%u VMs hold %s%s", service->policy.dry_run ? "Dry run: " : "",
-                        service->vms->len, size_text(daemon->budget.committed_bytes).text,
-                        daemon->budget.shortage ? "; the host is short of memory" : "");
-    if (g_strcmp0(status, daemon->status) == 0)
+    g_autofree char *status = g_strdup_printf(
+        "%s%u VMs %s %s%s", daemon->is_dry_run ? "Dry run: " : "", daemon->vm_list->vms->len,
+        daemon->is_dry_run ? "would hold" : "hold", size_text(budget->committed_bytes).text,
+        budget->shortage ? "; memory is short" : "");
+    if (g_strcmp0(status, daemon->systemd_status) == 0)
         return;
     sd_notifyf(0, "STATUS=%s", status);
-    g_free(daemon->status);
-    daemon->status = g_steal_pointer(&status);
+    g_free(daemon->systemd_status);
+    daemon->systemd_status = g_steal_pointer(&status);
 }
 
 static void decide(struct daemon *daemon, double now_s)
 {
-    struct service *service = &daemon->service;
-    if (now_s > service->ticked_s + service->policy.interval_s + GAP_S)
-        for (unsigned i = 0; i < service->vms->len; i++)
-            guest_notify(vm_at(daemon, i)->managed.guest, EVENT_CONTACT_GAP, now_s);
+    if (now_s > daemon->ticked_s + daemon->policy.interval_s + GAP_S)
+        vm_list_notify(daemon->vm_list, EVENT_CONTACT_GAP, now_s);
 
-    service->host = host_read(daemon->host);
-    controller_tick(service->controller, &service->host, now_s);
-    steer_all(daemon, now_s);
-    service->ticked_s = now_s;
-    service->tick_count++;
+    daemon->host_reading = host_read(daemon->host);
+    vm_list_update_limits(daemon->vm_list, now_s);
+    struct host_reading reading = vm_list_imagined_host(daemon->vm_list);
+    controller_tick(daemon->controller, &reading, now_s);
+    vm_list_tick(daemon->vm_list, now_s);
+    daemon->ticked_s = now_s;
+    daemon->tick_count++;
 }
 
 static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
@@ -52,27 +62,20 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     double now_s = clock_now_s();
     decide(daemon, now_s);
 
-    struct budget_summary budget = controller_budget(daemon->service.controller);
-    narrate_budget(&daemon->budget, &budget);
-    daemon->budget = budget;
-    saving_tick(daemon, now_s);
-    report_status(daemon);
-    daemon->service.tick_duration_s = clock_now_s() - now_s;
+    struct budget_summary budget = controller_budget(daemon->controller);
+    budget_log_update(&daemon->budget_log, daemon, &budget);
+    troubles_set(daemon->troubles, "state_dir", state_write_problem(daemon->state));
+    if (daemon->recording)
+        recording_tick(daemon->recording, daemon->vm_list->vms);
+    send_systemd_status(daemon, &budget);
+    daemon->tick_duration_s = clock_now_s() - now_s;
     sd_notify(0, "WATCHDOG=1");
-}
-
-static struct host_policy policy_of(const struct daemon *daemon, const struct config *config)
-{
-    struct host_policy policy = config_host_policy(config, daemon->service.host.total_bytes);
-    policy.dry_run |= daemon->options->job == JOB_SURVEY;
-    return policy;
 }
 
 static void start_ticking(struct daemon *daemon)
 {
-    double interval_s = daemon->service.policy.interval_s;
-    struct timeval period = timeval_of(interval_s);
-    evtimer_add(daemon->tick, &period);
+    double interval_s = daemon->policy.interval_s;
+    timer_set(daemon->tick_timer, interval_s);
 
     /* Only ticks feed the watchdog, so it must outlast a few of them. */
     uint64_t watchdog_us = 0;
@@ -81,164 +84,170 @@ static void start_ticking(struct daemon *daemon)
         sd_notifyf(0, "WATCHDOG_USEC=%" PRIu64, MAX(watchdog_us, least_us));
 }
 
-static void await_progress(struct daemon *daemon, double patience_s)
+static void start_waiting(struct daemon *daemon, enum daemon_phase phase, double patience_s)
 {
-    struct timeval period = timeval_of(PROGRESS_PERIOD_S);
-    daemon->deadline_s = clock_now_s() + patience_s;
-    evtimer_add(daemon->progress, &period);
+    daemon->phase = phase;
+    daemon->wait_ends_s = clock_now_s() + patience_s;
+    event_del(daemon->tick_timer);
+    timer_set(daemon->wait_timer, WAIT_POLL_S);
 }
 
-/* Returns false if there is nothing to do. */
+static void apply_policy(struct daemon *daemon)
+{
+    daemon->policy = config_host_policy(daemon->config, daemon->host_reading.total_bytes);
+    controller_set_policy(daemon->controller, &daemon->policy);
+}
+
+static bool has_work(struct daemon *daemon)
+{
+    bool is_restart = state_take_restart_mark(daemon->state);
+    if (daemon->options->job != JOB_GIVE_BACK)
+        return true;
+    return !daemon->is_dry_run && !(is_restart && daemon->options->skips_restart) &&
+           state_owes_memory(daemon->state);
+}
+
+/* Opens the state and the back ends. Returns false if there is nothing to do. */
 static bool attach(struct daemon *daemon)
 {
-    struct service *service = &daemon->service;
-    service->policy = policy_of(daemon, service->config);
-    service->ticked_s = clock_now_s();
-    controller_set_policy(service->controller, &service->policy);
+    const struct daemon_settings *settings = config_daemon(daemon->config);
+    daemon->is_dry_run = settings->dry_run || daemon->options->job == JOB_SURVEY;
     daemon->phase = PHASE_RUNNING;
-    saving_open(daemon);
+    daemon->ticked_s = clock_now_s();
+    apply_policy(daemon);
 
-    enum daemon_job job = daemon->options->job;
-    if (job == JOB_GIVE_BACK && (service->policy.dry_run || !state_owes_memory(daemon->state)))
+    g_autofree char *problem = NULL;
+    daemon->state = state_open(daemon->loop, settings->state_dir, daemon->is_dry_run, &problem);
+    if (problem)
+        journal_log(daemon->journal, MESSAGE_TROUBLE, NULL, "%s", problem);
+    if (!has_work(daemon))
         return false;
-    roster_open(daemon);
-    if (job == JOB_SERVE)
+
+    vm_list_connect(daemon->vm_list);
+    if (daemon->options->job == JOB_SERVE)
         start_ticking(daemon);
     else
-        await_progress(daemon, SURVEY_PATIENCE_S);
+        start_waiting(daemon, PHASE_RUNNING, SURVEY_PATIENCE_S);
     return true;
 }
 
 static void detach(struct daemon *daemon)
 {
-    roster_close(daemon);
-    saving_close(daemon);
-    g_hash_table_remove_all(daemon->service.troubles);
+    vm_list_disconnect(daemon->vm_list);
+    if (daemon->state && !state_flush(daemon->state))
+        troubles_set(daemon->troubles, "state_dir", state_write_problem(daemon->state));
+    g_clear_pointer(&daemon->state, state_close);
+    troubles_forget(daemon->troubles);
 }
 
-static void give_back(struct daemon *daemon, enum daemon_phase phase)
+static void give_back(struct daemon *daemon, enum departure departure, enum daemon_phase phase)
 {
-    struct service *service = &daemon->service;
     double now_s = clock_now_s();
-    daemon->phase = phase;
-    event_del(daemon->tick);
-    service->host = host_read(daemon->host);
-    if (!service->policy.dry_run)
-        controller_give_back(service->controller, &service->host, DEPARTURE_CRASH, now_s);
-    steer_all(daemon, now_s);
-    await_progress(daemon, GIVE_BACK_PATIENCE_S);
-}
-
-static bool is_given_back(const struct daemon *daemon)
-{
-    for (unsigned i = 0; i < daemon->service.vms->len; i++)
-        if (vm_at(daemon, i)->resizing)
-            return false;
-    return true;
-}
-
-static void report_debts(const struct daemon *daemon)
-{
-    for (unsigned i = 0; i < daemon->service.vms->len && !daemon->service.policy.dry_run; i++) {
-        const struct steered_vm *vm = vm_at(daemon, i);
-        struct message_fields fields = {.vm = vm->managed.label};
-        int64_t target_bytes = guest_save(vm->managed.guest).target_bytes;
-        int64_t configured_bytes = vm->managed.facts.configured_bytes;
-        if (vm->resizing || vm->resize_failed)
-            journal_log(MESSAGE_NOT_GIVEN_BACK, &fields,
-                        "its hypervisor did not confirm that it has its memory back");
-        else if (target_bytes > 0 && target_bytes < configured_bytes - MIB)
-            journal_log(MESSAGE_NOT_GIVEN_BACK, &fields,
-                        "left at %s of its %s, as the host or the budget has no more",
-                        size_text(target_bytes).text, size_text(configured_bytes).text);
-    }
+    start_waiting(daemon, phase, GIVE_BACK_PATIENCE_S);
+    if (daemon->is_dry_run)
+        return;
+    daemon->host_reading = host_read(daemon->host);
+    vm_list_update_limits(daemon->vm_list, now_s);
+    controller_give_back(daemon->controller, &daemon->host_reading, departure, now_s);
+    vm_list_act(daemon->vm_list, now_s);
+    vm_list_save(daemon->vm_list); /* with what each was promised, so that it is not given twice */
+    log_vms_left_small(daemon, departure);
 }
 
 static void finish_survey(struct daemon *daemon)
 {
     if (daemon->options->job == JOB_GIVE_BACK) {
-        give_back(daemon, PHASE_STOPPING);
+        give_back(daemon, daemon->options->departure, PHASE_STOPPING);
         return;
     }
     decide(daemon, clock_now_s());
-    print_status_json(&daemon->service, stdout);
-    event_base_loopbreak(daemon->service.loop);
+    print_status_json(daemon, stdout);
+    event_base_loopbreak(daemon->loop);
 }
 
-static void on_progress(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void finish_restart(struct daemon *daemon)
+{
+    vm_list_save(daemon->vm_list);
+    if (state_flush(daemon->state) && state_mark_restart(daemon->state))
+        event_base_loopbreak(daemon->loop);
+    else /* The next daemon would not know what is owed. */
+        give_back(daemon, DEPARTURE_CRASH, PHASE_STOPPING);
+}
+
+static void on_wait(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
 {
     struct daemon *daemon = context;
-    bool surveying = daemon->phase == PHASE_RUNNING;
-    bool done = surveying ? roster_is_surveyed(daemon) : is_given_back(daemon);
-    if (!done && clock_now_s() < daemon->deadline_s)
+    bool done = daemon->phase == PHASE_RUNNING ? vm_list_is_surveyed(daemon->vm_list)
+                                               : !vm_list_is_resizing(daemon->vm_list);
+    if (!done && clock_now_s() < daemon->wait_ends_s)
         return;
-    event_del(daemon->progress);
-    if (surveying) {
+    event_del(daemon->wait_timer);
+    switch (daemon->phase) {
+    case PHASE_RUNNING:
         finish_survey(daemon);
-        return;
-    }
-
-    report_debts(daemon);
-    if (daemon->phase == PHASE_STOPPING) {
-        event_base_loopbreak(daemon->service.loop);
-    } else {
+        break;
+    case PHASE_RECONNECTING:
+        log_unconfirmed_orders(daemon);
         detach(daemon);
         attach(daemon);
+        break;
+    case PHASE_RESTARTING:
+        finish_restart(daemon);
+        break;
+    case PHASE_STOPPING:
+        log_unconfirmed_orders(daemon);
+        event_base_loopbreak(daemon->loop);
+        break;
     }
 }
 
-/* After these changes some guests may no longer be ours, so all get their memory back first. */
-static bool needs_restart(const struct daemon *daemon, const struct config *config)
+static bool needs_reconnect(const struct daemon_settings *before,
+                            const struct daemon_settings *after)
 {
-    const struct daemon_settings *before = config_daemon(daemon->service.config);
-    const struct daemon_settings *after = config_daemon(config);
-    return policy_of(daemon, config).dry_run != daemon->service.policy.dry_run ||
-           g_strcmp0(before->qmp, after->qmp) != 0 ||
+    return before->dry_run != after->dry_run || g_strcmp0(before->qmp, after->qmp) != 0 ||
            g_strcmp0(before->libvirt, after->libvirt) != 0 || before->proxmox != after->proxmox ||
            g_strcmp0(before->state_dir, after->state_dir) != 0;
 }
 
 static void adopt_config(struct daemon *daemon, struct config *config)
 {
-    struct service *service = &daemon->service;
-    bool restart = needs_restart(daemon, config);
-    config_free(service->config);
-    service->config = config;
-    config_copy_keep(service);
-    host_tuning_follow(config);
+    bool drops_vms = config_drops_vms(daemon->config, config);
+    bool reconnects = needs_reconnect(config_daemon(daemon->config), config_daemon(config));
+    if (drops_vms)
+        give_back(daemon, DEPARTURE_FOR_GOOD, PHASE_RECONNECTING);
+    else if (reconnects)
+        start_waiting(daemon, PHASE_RECONNECTING, GIVE_BACK_PATIENCE_S);
+
+    config_free(daemon->config);
+    daemon->config = config;
+    config_copy_keep(config, daemon->troubles);
+    host_tuning_follow(daemon->journal, config);
+    daemon->recording = recording_configure(daemon->recording, daemon);
     if (daemon->phase != PHASE_RUNNING)
         return;
-    if (restart) {
-        give_back(daemon, PHASE_RESTARTING);
-        return;
-    }
 
-    double interval_s = service->policy.interval_s;
-    service->policy = policy_of(daemon, config);
-    controller_set_policy(service->controller, &service->policy);
-    for (unsigned i = 0; i < service->vms->len; i++)
-        roster_refresh(vm_at(daemon, i));
-    if (service->policy.interval_s != interval_s)
+    double interval_s = daemon->policy.interval_s;
+    apply_policy(daemon);
+    vm_list_refresh(daemon->vm_list);
+    if (daemon->policy.interval_s != interval_s)
         start_ticking(daemon);
 }
 
 static void reload(struct daemon *daemon)
 {
-    struct service *service = &daemon->service;
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, g_get_monotonic_time());
     g_autoptr(GError) error = NULL;
     struct config *config =
         config_load(daemon->options->config_path, daemon->options->overrides, &error);
-    service->reload_failed =
-        !config || !outlets_configure(&daemon->outlets, service, config_daemon(service->config),
-                                      config_daemon(config), &error);
-    if (service->reload_failed) {
+    daemon->last_reload_failed =
+        !config || !endpoints_reconfigure(daemon->endpoints, config_daemon(config), &error);
+    if (daemon->last_reload_failed) {
         config_free(config);
-        journal_log(MESSAGE_RELOAD_FAILED, NULL,
+        journal_log(daemon->journal, MESSAGE_RELOAD_FAILED, NULL,
                     "Reload failed, so the old configuration stays in force: %s", error->message);
     } else {
         adopt_config(daemon, config);
-        journal_log(MESSAGE_RELOADED, NULL, "Reloaded the configuration.");
+        journal_log(daemon->journal, MESSAGE_RELOADED, NULL, "Reloaded the configuration.");
     }
     sd_notify(0, "READY=1");
 }
@@ -249,10 +258,15 @@ static void on_signal(evutil_socket_t fd, short what G_GNUC_UNUSED, void *contex
     struct signalfd_siginfo signal;
     if (read(fd, &signal, sizeof signal) != sizeof signal || daemon->phase == PHASE_STOPPING)
         return;
-    if (signal.ssi_signo != SIGHUP) {
+    if (signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGINT) {
         sd_notify(0, "STOPPING=1");
-        give_back(daemon, PHASE_STOPPING);
-    } else if (daemon->options->job == JOB_SERVE) {
+        give_back(daemon, daemon->options->departure, PHASE_STOPPING);
+    } else if (daemon->options->job != JOB_SERVE || daemon->phase == PHASE_RESTARTING) {
+        return;
+    } else if (signal.ssi_signo == RESTART_SIGNAL) {
+        sd_notify(0, "STOPPING=1");
+        start_waiting(daemon, PHASE_RESTARTING, RESTART_PATIENCE_S);
+    } else {
         reload(daemon);
     }
 }
@@ -265,6 +279,7 @@ static int take_signals(void)
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, RESTART_SIGNAL);
     int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     sigaddset(&signals, CPU_ALARM_SIGNAL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
@@ -275,70 +290,75 @@ static int take_signals(void)
 
 static bool set_up(struct daemon *daemon, int signals_fd, GError **error)
 {
-    struct service *service = &daemon->service;
     const char *root = g_getenv("AEROSTAT_HOST_ROOT");
+    daemon->started_s = clock_now_s();
+    daemon->troubles = troubles_new(daemon->journal);
+    daemon->vm_list = vm_list_new(daemon);
     daemon->host = host_new(root ? root : "");
-    service->host = host_read(daemon->host);
-    service->policy = policy_of(daemon, service->config);
-    service->controller = controller_new(&service->policy);
-    service->vms = g_ptr_array_new();
-    service->troubles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    service->started_s = clock_now_s();
-    service->loop = event_base_new();
-    daemon->alarms = service->loop ? cpu_alarms_new(service->loop) : NULL;
-    if (!service->controller || !daemon->alarms || signals_fd < 0) {
+    daemon->host_reading = host_read(daemon->host);
+    daemon->policy = config_host_policy(daemon->config, daemon->host_reading.total_bytes);
+    daemon->controller = controller_new(&daemon->policy);
+    daemon->cpu_alarms = cpu_alarms_new(daemon->loop);
+    if (!daemon->controller || !daemon->cpu_alarms || signals_fd < 0) {
         g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, g_strerror(errno));
         return false;
     }
 
-    daemon->tick = event_new(service->loop, -1, EV_PERSIST, on_tick, daemon);
-    daemon->progress = event_new(service->loop, -1, EV_PERSIST, on_progress, daemon);
-    daemon->signals = event_new(service->loop, signals_fd, EV_READ | EV_PERSIST, on_signal, daemon);
+    daemon->tick_timer = event_new(daemon->loop, -1, EV_PERSIST, on_tick, daemon);
+    daemon->wait_timer = event_new(daemon->loop, -1, EV_PERSIST, on_wait, daemon);
+    daemon->signals = event_new(daemon->loop, signals_fd, EV_READ | EV_PERSIST, on_signal, daemon);
     event_add(daemon->signals, NULL);
-    return daemon->options->job != JOB_SERVE ||
-           outlets_configure(&daemon->outlets, service, NULL, config_daemon(service->config),
-                             error);
+    if (daemon->options->job != JOB_SERVE)
+        return true;
+    daemon->endpoints = endpoints_open(daemon, error);
+    return daemon->endpoints != NULL;
 }
 
 static void tear_down(struct daemon *daemon)
 {
-    struct service *service = &daemon->service;
-    outlets_close(&daemon->outlets);
+    endpoints_close(daemon->endpoints);
     detach(daemon);
-    g_clear_pointer(&daemon->tick, event_free);
-    g_clear_pointer(&daemon->progress, event_free);
+    recording_close(daemon->recording);
+    g_clear_pointer(&daemon->tick_timer, event_free);
+    g_clear_pointer(&daemon->wait_timer, event_free);
     g_clear_pointer(&daemon->signals, event_free);
-    cpu_alarms_free(daemon->alarms);
-    g_clear_pointer(&service->loop, event_base_free);
-    g_hash_table_unref(service->troubles);
-    g_ptr_array_unref(service->vms);
-    controller_free(service->controller);
+    cpu_alarms_free(daemon->cpu_alarms);
+    vm_list_free(daemon->vm_list);
+    troubles_free(daemon->troubles);
+    controller_free(daemon->controller);
     host_free(daemon->host);
-    config_free(service->config);
-    g_free(daemon->status);
+    config_free(daemon->config);
+    g_free(daemon->systemd_status);
 }
 
-int daemon_run(const struct daemon_options *options, struct config *config)
+static void start_serving(struct daemon *daemon)
 {
-    struct daemon daemon = {.options = options, .service.config = config};
+    config_copy_keep(daemon->config, daemon->troubles);
+    host_tuning_follow(daemon->journal, daemon->config);
+    daemon->recording = recording_configure(NULL, daemon);
+    journal_log(daemon->journal, MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
+                daemon->is_dry_run ? " as a dry run: no balloon will move" : "");
+    sd_notify(0, "READY=1");
+}
+
+int daemon_run(const struct daemon_options *options, struct config *config, struct event_base *loop,
+               struct journal *journal)
+{
+    struct daemon daemon = {.options = options, .config = config, .loop = loop, .journal = journal};
     bool serves = options->job == JOB_SERVE;
     int signals_fd = take_signals();
     g_autoptr(GError) error = NULL;
     if (!set_up(&daemon, signals_fd, &error)) {
-        journal_log(MESSAGE_CANNOT_START, NULL, "Cannot start: %s", error->message);
+        journal_log(journal, MESSAGE_CANNOT_START, NULL, "Cannot start: %s", error->message);
     } else if (attach(&daemon)) {
-        if (serves) {
-            config_copy_keep(&daemon.service);
-            host_tuning_follow(config);
-            journal_log(MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
-                        daemon.service.policy.dry_run ? " as a dry run: no balloon will move" : "");
-            sd_notify(0, "READY=1");
-        }
-        event_base_dispatch(daemon.service.loop);
+        if (serves)
+            start_serving(&daemon);
+        event_base_dispatch(loop);
     }
     tear_down(&daemon);
     close(signals_fd);
     if (serves && !error)
-        journal_log(MESSAGE_STOPPED, NULL, "aerostatd stopped.");
+        journal_log(journal, MESSAGE_STOPPED, NULL, "aerostatd stopped%s.",
+                    daemon.phase == PHASE_RESTARTING ? " for a restart: sizes stay" : "");
     return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

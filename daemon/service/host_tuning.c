@@ -1,9 +1,8 @@
 #include "service/host_tuning.h"
 
 #include "host/khugepaged.h"
-#include "service/journal.h"
 
-static void tune(bool is_wanted)
+static void tune(struct journal *journal, bool is_wanted)
 {
     const char *setting_path = g_getenv("AEROSTAT_MAX_PTES_NONE");
     const char *directory = g_getenv("RUNTIME_DIRECTORY");
@@ -16,23 +15,25 @@ static void tune(bool is_wanted)
     int former = is_wanted ? khugepaged_stop_refilling(setting_path, saved_path, &error)
                            : khugepaged_restore(setting_path, saved_path, &error);
     if (error)
-        journal_log(MESSAGE_HOST_NOT_TUNED, NULL, "Cannot %s khugepaged's max_ptes_none: %s",
-                    is_wanted ? "set" : "restore", error->message);
+        journal_log(journal, MESSAGE_HOST_NOT_TUNED, NULL,
+                    "Cannot %s khugepaged's max_ptes_none: %s", is_wanted ? "set" : "restore",
+                    error->message);
     else if (former != KHUGEPAGED_UNCHANGED && is_wanted)
-        journal_log(MESSAGE_HOST_TUNED, NULL,
+        journal_log(journal, MESSAGE_HOST_TUNED, NULL,
                     "Set khugepaged's max_ptes_none from %d to 0, so that huge pages do not refill "
                     "the memory that guests give up. tune_host = no turns this off.",
                     former);
     else if (former != KHUGEPAGED_UNCHANGED)
-        journal_log(MESSAGE_HOST_TUNED, NULL, "Set khugepaged's max_ptes_none back to %d.", former);
+        journal_log(journal, MESSAGE_HOST_TUNED, NULL, "Set khugepaged's max_ptes_none back to %d.",
+                    former);
 }
 
-void host_tuning_follow(const struct config *config)
+void host_tuning_follow(struct journal *journal, const struct config *config)
 {
-    tune(config_daemon(config)->tunes_host);
+    tune(journal, config_daemon(config)->tunes_host);
 }
 
-void host_tuning_undo(void)
+void host_tuning_undo(struct journal *journal)
 {
-    tune(false);
+    tune(journal, false);
 }

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "config/config.h"
+#include "service/journal.h"
 
 /* At the start and after each reload. */
-void host_tuning_follow(const struct config *config);
-void host_tuning_undo(void);
+void host_tuning_follow(struct journal *journal, const struct config *config);
+void host_tuning_undo(struct journal *journal);

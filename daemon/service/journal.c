@@ -1,10 +1,15 @@
 #include "service/journal.h"
 
+#include "workers/workers.h"
+
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <inttypes.h>
 #include <stdio.h>
 #include <systemd/sd-journal.h>
 #include <unistd.h>
+
+#define MOST_WAITING_ENTRIES 4096 /* four for each of 1,000 VMs at a start */
+#define CLOSING_PATIENCE_S 2.0
 
 /* Operators' queries rely on these identifiers: never change one. */
 static const struct {
@@ -31,57 +36,121 @@ static const struct {
     [MESSAGE_NOT_GIVEN_BACK] = {"4441565c5fab4a8080393aabeea6b8a0", LOG_WARNING},
     [MESSAGE_HOST_TUNED] = {"e1ea76c277b34bd6a56fa1bc617ba94a", LOG_NOTICE},
     [MESSAGE_HOST_NOT_TUNED] = {"48d5cf6913b34a1e880bc350551ed4e3", LOG_WARNING},
+    [MESSAGE_UNREACHABLE] = {"8d95424579a548dda0368d229eaf26f9", LOG_WARNING},
+    [MESSAGE_SQUEEZED] = {"f5996d26eb054cbabab7cbab6d9ffcdb", LOG_NOTICE},
+    [MESSAGE_MARGIN_TAKEN] = {"c7b3f8804dfc435a8cb0e4b8b32c0be7", LOG_WARNING},
+    [MESSAGE_HARM] = {"86f1d34ae9db4a22a6bd9a69352c6146", LOG_NOTICE},
+    [MESSAGE_ENTRIES_DROPPED] = {"c6245c084b2548d5a78095c0cee1a01b", LOG_WARNING},
 };
 
-static enum {
-    SINK_NONE,
-    SINK_STDERR,
-    SINK_JOURNAL,
-} sink;
+struct journal {
+    struct workers *workers;
+    bool is_journald;
+    bool is_muted;
+    uint64_t dropped_entries;
+    uint64_t reported_drops;
+};
 
-void journal_open(void)
+struct entry {
+    struct job job;
+    struct journal *journal;
+    GPtrArray *texts; /* the journal's fields, or one line for stderr */
+};
+
+struct journal *journal_open(struct event_base *loop)
 {
-    sink = g_log_writer_is_journald(STDERR_FILENO) ? SINK_JOURNAL : SINK_STDERR;
+    struct journal *journal = g_new(struct journal, 1);
+    *journal = (struct journal){.workers = workers_open(loop, 1),
+                                .is_journald = g_log_writer_is_journald(STDERR_FILENO)};
+    return journal;
 }
 
-void journal_mute(void)
+void journal_close(struct journal *journal)
 {
-    sink = SINK_NONE;
+    workers_drain(journal->workers, CLOSING_PATIENCE_S);
+    workers_close(journal->workers);
+    g_free(journal);
 }
 
-static char *size_field(const char *name, int64_t bytes)
+void journal_mute(struct journal *journal)
 {
-    return bytes > 0 ? g_strdup_printf("%s=%" PRId64, name, bytes) : NULL;
+    journal->is_muted = true;
 }
 
-static void send_entry(enum message message, const struct message_fields *fields, const char *line)
+uint64_t journal_dropped_entries(const struct journal *journal)
 {
-    char *entries[] = {
-        g_strconcat("MESSAGE=", line, NULL),
-        g_strconcat("MESSAGE_ID=", messages[message].id, NULL),
-        g_strdup_printf("PRIORITY=%d", messages[message].priority),
-        g_strdup("SYSLOG_IDENTIFIER=aerostatd"),
-        fields->vm ? g_strconcat("VM=", fields->vm, NULL) : NULL,
-        fields->reason ? g_strconcat("REASON=", fields->reason, NULL) : NULL,
-        size_field("OLD_BYTES", fields->old_bytes),
-        size_field("NEW_BYTES", fields->new_bytes),
-        size_field("NEED_BYTES", fields->need_bytes),
-    };
-    struct iovec parts[G_N_ELEMENTS(entries)];
-    int count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
-        if (entries[i])
-            parts[count++] = (struct iovec){entries[i], strlen(entries[i])};
-    sd_journal_sendv(parts, count);
-    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
-        g_free(entries[i]);
+    return journal->dropped_entries;
 }
 
-void journal_log(enum message message, const struct message_fields *fields, const char *format, ...)
+static void send_to_journald(struct job *job)
+{
+    const GPtrArray *texts = JOB_OWNER(job, struct entry)->texts;
+    g_autofree struct iovec *parts = g_new(struct iovec, texts->len);
+    for (unsigned i = 0; i < texts->len; i++)
+        parts[i] = (struct iovec){texts->pdata[i], strlen(texts->pdata[i])};
+    sd_journal_sendv(parts, (int)texts->len);
+}
+
+/* Not through stdio: exit() would wait for the lock that a stalled worker holds. */
+static void send_to_stderr(struct job *job)
+{
+    const char *rest = JOB_OWNER(job, struct entry)->texts->pdata[0];
+    for (ssize_t written = 1; *rest && written > 0; rest += MAX(written, 0))
+        written = write(STDERR_FILENO, rest, strlen(rest));
+}
+
+static void report_drops(struct job *job)
+{
+    struct journal *journal = JOB_OWNER(job, struct entry)->journal;
+    uint64_t count = journal->dropped_entries - journal->reported_drops;
+    if (count == 0 || workers_backlog(journal->workers) > MOST_WAITING_ENTRIES / 2)
+        return;
+    journal->reported_drops = journal->dropped_entries;
+    journal_log(journal, MESSAGE_ENTRIES_DROPPED, NULL,
+                "%" PRIu64 " log entries were dropped, as the log was not being read.", count);
+}
+
+static void free_entry(struct job *job)
+{
+    struct entry *entry = JOB_OWNER(job, struct entry);
+    g_ptr_array_unref(entry->texts);
+    g_free(entry);
+}
+
+static void add_size(GPtrArray *texts, const char *name, int64_t bytes)
+{
+    if (bytes > 0)
+        g_ptr_array_add(texts, g_strdup_printf("%s=%" PRId64, name, bytes));
+}
+
+static void add_fields(GPtrArray *texts, enum message message, const struct message_fields *fields,
+                       const char *line)
+{
+    g_ptr_array_add(texts, g_strconcat("MESSAGE=", line, NULL));
+    g_ptr_array_add(texts, g_strconcat("MESSAGE_ID=", messages[message].id, NULL));
+    g_ptr_array_add(texts, g_strdup_printf("PRIORITY=%d", messages[message].priority));
+    g_ptr_array_add(texts, g_strdup("SYSLOG_IDENTIFIER=aerostatd"));
+    if (fields->vm)
+        g_ptr_array_add(texts, g_strconcat("VM=", fields->vm, NULL));
+    if (fields->reason)
+        g_ptr_array_add(texts, g_strconcat("REASON=", fields->reason, NULL));
+    add_size(texts, "OLD_BYTES", fields->old_bytes);
+    add_size(texts, "NEW_BYTES", fields->new_bytes);
+    add_size(texts, "NEED_BYTES", fields->need_bytes);
+}
+
+void journal_log(struct journal *journal, enum message message, const struct message_fields *fields,
+                 const char *format, ...)
 {
     static const struct message_fields no_fields;
     if (!fields)
         fields = &no_fields;
+    if (journal->is_muted)
+        return;
+    if (workers_backlog(journal->workers) >= MOST_WAITING_ENTRIES) {
+        journal->dropped_entries++;
+        return;
+    }
 
     g_autoptr(GString) line = g_string_new(NULL);
     if (fields->vm)
@@ -91,8 +160,14 @@ void journal_log(enum message message, const struct message_fields *fields, cons
     g_string_append_vprintf(line, format, arguments);
     va_end(arguments);
 
-    if (sink == SINK_JOURNAL)
-        send_entry(message, fields, line->str);
-    else if (sink == SINK_STDERR)
-        fprintf(stderr, "%s\n", line->str);
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){
+        .job = {journal->is_journald ? send_to_journald : send_to_stderr, report_drops, free_entry},
+        .journal = journal,
+        .texts = g_ptr_array_new_with_free_func(g_free)};
+    if (journal->is_journald)
+        add_fields(entry->texts, message, fields, line->str);
+    else
+        g_ptr_array_add(entry->texts, g_strconcat(line->str, "\n", NULL));
+    workers_submit(journal->workers, &entry->job);
 }

@@ -1,6 +1,9 @@
-/* Writes to the journal, or to stderr outside systemd. Each message has a catalog entry. */
+/* Writes to the journal, or to stderr outside systemd. Each message has a catalog entry.
+ *
+ * A worker does the writing, so a reader that stalls costs entries and never delays a guest. */
 #pragma once
 
+#include <event2/event.h>
 #include <glib.h>
 
 enum message {
@@ -24,6 +27,11 @@ enum message {
     MESSAGE_NOT_GIVEN_BACK,
     MESSAGE_HOST_TUNED,
     MESSAGE_HOST_NOT_TUNED,
+    MESSAGE_UNREACHABLE,
+    MESSAGE_SQUEEZED,
+    MESSAGE_MARGIN_TAKEN,
+    MESSAGE_HARM,
+    MESSAGE_ENTRIES_DROPPED,
     MESSAGE_COUNT,
 };
 
@@ -36,10 +44,16 @@ struct message_fields {
     int64_t need_bytes;
 };
 
-/* Nothing is written before the first of these, or after the second. */
-void journal_open(void);
-void journal_mute(void);
+struct journal;
+
+struct journal *journal_open(struct event_base *loop);
+void journal_close(struct journal *journal); /* Waits briefly for what is not yet written. */
+
+/* Nothing is written after this. */
+void journal_mute(struct journal *journal);
 
 /* `fields` may be NULL. The text must be printable already. */
-void journal_log(enum message message, const struct message_fields *fields, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+void journal_log(struct journal *journal, enum message message, const struct message_fields *fields,
+                 const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+uint64_t journal_dropped_entries(const struct journal *journal);

@@ -15,6 +15,7 @@ struct arguments {
     gboolean check;
     gboolean dry_run;
     gboolean give_back;
+    gboolean for_good;
     gboolean survey;
     gboolean version;
     gboolean help;
@@ -40,6 +41,8 @@ static bool parse_arguments(struct arguments *out, int argc, char **argv)
          NULL},
         {"give-back", 0, 0, G_OPTION_ARG_NONE, &out->give_back,
          "Return the memory that a crashed daemon took, and exit", NULL},
+        {"for-good", 0, 0, G_OPTION_ARG_NONE, &out->for_good,
+         "With --give-back: no daemon will follow, so ignore the budget", NULL},
         {"survey", 0, 0, G_OPTION_ARG_NONE, &out->survey,
          "Look at each VM once, print the status as JSON and exit", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version", NULL},
@@ -55,6 +58,8 @@ static bool parse_arguments(struct arguments *out, int argc, char **argv)
     if (g_option_context_parse(context, &argc, &argv, &error) && argc > 1)
         g_set_error(&error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "Unexpected argument %s",
                     argv[1]);
+    if (!error && out->for_good && !out->give_back)
+        g_set_error(&error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "--for-good needs --give-back");
     if (error) {
         g_autofree char *shown = printable_text(error->message);
         fprintf(stderr, "aerostatd: %s; see aerostatd --help\n", shown);
@@ -74,7 +79,28 @@ static void allow_all_descriptors(void)
     }
 }
 
-static int run(const struct arguments *arguments)
+/* As ExecStopPost=, systemd says how the daemon ended. It is not started again after a clean stop,
+ * or after the exit status of a failed start. */
+static bool has_service_ended(void)
+{
+    return g_strcmp0(g_getenv("SERVICE_RESULT"), "success") == 0 ||
+           g_strcmp0(g_getenv("EXIT_STATUS"), "1") == 0;
+}
+
+/* A restart keeps sizes, but the new settings may no longer reach the VMs that are small. */
+static void give_back_dropped_vms(const struct config *config, struct event_base *loop,
+                                  struct journal *journal)
+{
+    static const struct daemon_options options = {.job = JOB_GIVE_BACK,
+                                                  .departure = DEPARTURE_FOR_GOOD};
+    struct config *before = config_copy_load();
+    if (before && config_drops_vms(before, config))
+        daemon_run(&options, before, loop, journal);
+    else
+        config_free(before);
+}
+
+static int run(const struct arguments *arguments, struct event_base *loop, struct journal *journal)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     if (arguments->overrides)
@@ -83,13 +109,12 @@ static int run(const struct arguments *arguments)
         g_strv_builder_add(builder, "dry_run=yes");
     g_auto(GStrv) overrides = g_strv_builder_end(builder);
 
-    journal_open();
     g_autoptr(GError) error = NULL;
     struct config *config = arguments->give_back && !arguments->dry_run ? config_copy_load() : NULL;
     if (!config)
         config = config_load(arguments->config_path, overrides, &error);
     if (!config) {
-        journal_log(MESSAGE_CANNOT_START, NULL, "%s", error->message);
+        journal_log(journal, MESSAGE_CANNOT_START, NULL, "%s", error->message);
         return EXIT_FAILURE;
     }
     if (arguments->check) {
@@ -98,16 +123,37 @@ static int run(const struct arguments *arguments)
         return EXIT_SUCCESS;
     }
 
-    struct daemon_options options = {.config_path = arguments->config_path, .overrides = overrides};
+    struct daemon_options options = {.departure = DEPARTURE_FOR_GOOD,
+                                     .config_path = arguments->config_path,
+                                     .overrides = overrides};
     if (arguments->survey) {
         options.job = JOB_SURVEY;
-        journal_mute();
+        journal_mute(journal);
     } else if (arguments->give_back) {
         options.job = JOB_GIVE_BACK;
-        host_tuning_undo();
+        options.skips_restart = !arguments->for_good;
+        if (!arguments->for_good && !has_service_ended())
+            options.departure = DEPARTURE_CRASH;
+        host_tuning_undo(journal);
+    } else {
+        give_back_dropped_vms(config, loop, journal);
     }
+    return daemon_run(&options, config, loop, journal);
+}
+
+static int run_with_loop(const struct arguments *arguments)
+{
     allow_all_descriptors();
-    return daemon_run(&options, config);
+    struct event_base *loop = event_base_new();
+    if (!loop) {
+        perror("aerostatd: cannot make an event loop");
+        return EXIT_FAILURE;
+    }
+    struct journal *journal = journal_open(loop);
+    int code = run(arguments, loop, journal);
+    journal_close(journal);
+    event_base_free(loop);
+    return code;
 }
 
 int main(int argc, char **argv)
@@ -121,7 +167,7 @@ int main(int argc, char **argv)
     else if (arguments.version)
         puts("aerostatd " AEROSTAT_VERSION);
     else if (!arguments.help)
-        code = run(&arguments);
+        code = run_with_loop(&arguments);
     g_free(arguments.config_path);
     g_strfreev(arguments.overrides);
     return code;

@@ -1,10 +1,12 @@
 uses = [part['control'], part['config'], part['host'], part['trace'], part['hypervisor'],
-  libsystemd]
+  part['workers'], libsystemd]
 sources = files(
-  'config_copy.c', 'cpu_alarm.c', 'daemon.c', 'describe.c', 'journal.c', 'narration.c', 'outlets.c',
-  'roster.c', 'saving.c', 'state.c', 'state_file.c', 'state_format.c', 'steering.c',
-  'host_tuning.c',
+  'budget_log.c', 'config_copy.c', 'cpu_alarm.c', 'daemon.c', 'dry_run.c', 'give_back_log.c',
+  'harm.c', 'hold.c', 'host_tuning.c', 'journal.c', 'managed_vm.c', 'process_id.c', 'recording.c',
+  'sample_timer.c', 'savings.c', 'state.c', 'state_file.c', 'state_format.c', 'state_text.c',
+  'troubles.c', 'vm_list.c', 'vm_log.c', 'vm_settings.c',
   'operator/connections.c', 'operator/control_server.c', 'operator/control_socket.c',
-  'operator/documents.c', 'operator/figures.c', 'operator/lineup.c', 'operator/listener.c',
-  'operator/metrics.c', 'operator/metrics_server.c', 'operator/reply.c', 'operator/request.c',
+  'operator/documents.c', 'operator/endpoints.c', 'operator/listener.c', 'operator/metrics.c',
+  'operator/metrics_server.c', 'operator/reply.c', 'operator/request.c', 'operator/sorted_vms.c',
+  'operator/totals.c',
 )

@@ -7,6 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+struct state_file {
+    char *directory;
+    char *path;
+    char *restart_mark_path;
+    enum state_verdict verdict; /* on what is at `path` */
+};
+
 static const struct {
     const char *suffix;
     const char *complaint;
@@ -25,18 +32,41 @@ G_GNUC_PRINTF(1, 2) static char *sentence(const char *format, ...)
     return printable_text(text);
 }
 
-void state_file_init(struct state_file *file, const char *directory)
+struct state_file *state_file_new(const char *directory)
 {
-    *file = (struct state_file){
-        .directory = g_strdup(directory),
-        .path = g_build_filename(directory, "state.json", NULL),
-    };
+    struct state_file *file = g_atomic_rc_box_new0(struct state_file);
+    file->directory = g_strdup(directory);
+    file->path = g_build_filename(directory, "state.json", NULL);
+    file->restart_mark_path = g_build_filename(directory, "restarting", NULL);
+    return file;
 }
 
-void state_file_clear(struct state_file *file)
+struct state_file *state_file_ref(struct state_file *file)
 {
+    return g_atomic_rc_box_acquire(file);
+}
+
+static void clear_file(void *data)
+{
+    struct state_file *file = data;
     g_free(file->directory);
     g_free(file->path);
+    g_free(file->restart_mark_path);
+}
+
+void state_file_unref(struct state_file *file)
+{
+    g_atomic_rc_box_release_full(file, clear_file);
+}
+
+bool state_file_mark_restart(const struct state_file *file)
+{
+    return g_file_set_contents(file->restart_mark_path, "", 0, NULL);
+}
+
+bool state_file_take_restart_mark(const struct state_file *file)
+{
+    return unlink(file->restart_mark_path) == 0;
 }
 
 /* Says what was done. The verdict is sound afterwards if the path is free. */

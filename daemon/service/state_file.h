@@ -3,15 +3,17 @@
 
 #include "service/state_format.h"
 
-struct state_file {
-    char *directory;
-    char *path;
-    enum state_verdict verdict; /* on what is at `path` */
-};
+struct state_file;
 
-void state_file_init(struct state_file *file, const char *directory);
-void state_file_clear(struct state_file *file);
+/* Reference-counted, as a write that hangs outlives its state. */
+struct state_file *state_file_new(const char *directory);
+struct state_file *state_file_ref(struct state_file *file);
+void state_file_unref(struct state_file *file);
 
 /* These return a printable sentence (g_free) on a problem, and else NULL. */
 char *state_file_load(struct state_file *file, bool read_only, struct state_snapshot *snapshot);
 char *state_file_save(struct state_file *file, const struct state_snapshot *snapshot);
+
+/* An empty file beside it. Each returns whether it was made, or was there. */
+bool state_file_mark_restart(const struct state_file *file);
+bool state_file_take_restart_mark(const struct state_file *file);

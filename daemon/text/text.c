@@ -17,6 +17,14 @@ struct short_text size_text(int64_t bytes)
     return out;
 }
 
+struct short_text size_text_beside(int64_t bytes, int64_t other_bytes)
+{
+    struct short_text out = size_text(bytes);
+    if (bytes != other_bytes && strcmp(out.text, size_text(other_bytes).text) == 0)
+        snprintf(out.text, sizeof out.text, "%.0fM", (double)bytes / (1024 * 1024));
+    return out;
+}
+
 struct short_text duration_text(double seconds)
 {
     struct short_text out;
@@ -29,6 +37,12 @@ struct short_text duration_text(double seconds)
     else
         snprintf(out.text, sizeof out.text, "%.1fh", seconds / 3600);
     return out;
+}
+
+char *harm_text(double squeezed_s, int64_t reread_bytes)
+{
+    return g_strdup_printf("%s below its wish, and at most %s read again from disk",
+                           duration_text(squeezed_s).text, size_text(reread_bytes).text);
 }
 
 static gboolean is_printable(gunichar character)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,6 +25,7 @@
 struct part {
     GList by_age;
     char *stem;
+    char *vm_key; /* of the VM that writes it; NULL if none has since the start */
     uint64_t number;
     int64_t size_bytes;
     time_t written_s; /* as found at the start */
@@ -31,6 +33,7 @@ struct part {
 
 /* A VM's rows that are not yet written. */
 struct backlog {
+    char *vm_key;
     char *vm_name;
     GString *rows;
     GError *failure; /* of the last attempt */
@@ -44,7 +47,7 @@ struct recorder {
     GQueue parts;         /* least recently written first */
     GHashTable *newest;   /* stem -> part */
     GQueue waiting;       /* backlogs, in the order of their turns */
-    GHashTable *backlogs; /* VM name -> backlog */
+    GHashTable *backlogs; /* VM key -> backlog */
 };
 
 static gboolean fail_with_errno(GError **error, const char *action, const char *path)
@@ -85,6 +88,7 @@ static void forget_part(struct recorder *recorder, struct part *part)
     set_part_size(recorder, part, 0);
     g_queue_unlink(&recorder->parts, &part->by_age);
     g_free(part->stem);
+    g_free(part->vm_key);
     g_free(part);
 }
 
@@ -148,24 +152,29 @@ struct recorder *recorder_open(const char *directory, int64_t limit_bytes, GErro
     return recorder;
 }
 
-void recorder_add(struct recorder *recorder, const char *vm_name, double unix_time_s,
-                  int64_t need_bytes, int64_t maximum_bytes)
+gboolean recorder_add(struct recorder *recorder, const struct recorded_row *row)
 {
-    if (need_bytes < 0 || maximum_bytes < MIB || recorder->buffered_bytes >= BUFFER_LIMIT_BYTES)
-        return;
-    struct backlog *backlog = g_hash_table_lookup(recorder->backlogs, vm_name);
+    if (row->need_bytes < 0 || row->maximum_bytes < MIB)
+        return TRUE;
+    if (recorder->buffered_bytes >= BUFFER_LIMIT_BYTES)
+        return FALSE;
+    struct backlog *backlog = g_hash_table_lookup(recorder->backlogs, row->vm_key);
     if (!backlog) {
         backlog = g_new(struct backlog, 1);
-        *backlog = (struct backlog){.vm_name = g_strdup(vm_name), .rows = g_string_new(NULL)};
-        g_hash_table_insert(recorder->backlogs, backlog->vm_name, backlog);
+        *backlog = (struct backlog){.vm_key = g_strdup(row->vm_key),
+                                    .vm_name = g_strdup(row->vm_name),
+                                    .rows = g_string_new(NULL)};
+        g_hash_table_insert(recorder->backlogs, backlog->vm_key, backlog);
         g_queue_push_tail(&recorder->waiting, backlog);
     }
-    char row[80];
-    uint64_t time_ms = (uint64_t)(MAX(unix_time_s, 0) * 1000);
-    int length = snprintf(row, sizeof row, "%" PRIu64 ".%03" PRIu64 ",%" PRId64 ",%" PRId64 "\n",
-                          time_ms / 1000, time_ms % 1000, need_bytes / MIB, maximum_bytes / MIB);
-    g_string_append_len(backlog->rows, row, length);
+    char line[80];
+    uint64_t time_ms = (uint64_t)(MAX(row->unix_time_s, 0) * 1000);
+    int length =
+        snprintf(line, sizeof line, "%" PRIu64 ".%03" PRIu64 ",%" PRId64 ",%" PRId64 "\n",
+                 time_ms / 1000, time_ms % 1000, row->need_bytes / MIB, row->maximum_bytes / MIB);
+    g_string_append_len(backlog->rows, line, length);
     recorder->buffered_bytes += length;
+    return TRUE;
 }
 
 /* A crash or a full disk may have cut the last row short; the next must not be glued to it. */
@@ -205,17 +214,34 @@ static gboolean append_rows(int fd, const char *rows, off_t *ret_size_bytes)
     return TRUE;
 }
 
-static struct part *part_to_write(struct recorder *recorder, const char *vm_name, guint vm_count)
+/* The first VM of a name records under that name, and any other under NAME@KEY. It finds that
+ * recording again after a restart, whichever of them comes first then. */
+static char *stem_for(const struct recorder *recorder, const struct backlog *backlog)
+{
+    g_autofree char *qualified_name = g_strconcat(backlog->vm_name, "@", backlog->vm_key, NULL);
+    g_autofree char *qualified = recording_stem(qualified_name);
+    g_autofree char *plain = recording_stem(backlog->vm_name);
+    const struct part *newest = g_hash_table_lookup(recorder->newest, plain);
+    bool is_taken = newest && newest->vm_key && strcmp(newest->vm_key, backlog->vm_key) != 0;
+    if (is_taken || g_hash_table_contains(recorder->newest, qualified))
+        return g_steal_pointer(&qualified);
+    return g_steal_pointer(&plain);
+}
+
+static struct part *part_to_write(struct recorder *recorder, const struct backlog *backlog,
+                                  guint vm_count)
 {
     int64_t full_bytes = recorder->limit_bytes / FILES_PER_VM / vm_count;
     full_bytes = max_bytes(full_bytes, SMALLEST_FULL_FILE_BYTES);
-    g_autofree char *stem = recording_stem(vm_name);
-    struct part *newest = g_hash_table_lookup(recorder->newest, stem);
-    if (!newest || newest->size_bytes >= full_bytes)
-        return add_part(recorder, stem, newest ? newest->number + 1 : 1);
-    g_queue_unlink(&recorder->parts, &newest->by_age);
-    g_queue_push_tail_link(&recorder->parts, &newest->by_age);
-    return newest;
+    g_autofree char *stem = stem_for(recorder, backlog);
+    struct part *part = g_hash_table_lookup(recorder->newest, stem);
+    if (!part || part->size_bytes >= full_bytes)
+        part = add_part(recorder, stem, part ? part->number + 1 : 1);
+    if (!part->vm_key)
+        part->vm_key = g_strdup(backlog->vm_key);
+    g_queue_unlink(&recorder->parts, &part->by_age);
+    g_queue_push_tail_link(&recorder->parts, &part->by_age);
+    return part;
 }
 
 static const char *newest_rows_within(const GString *rows, int64_t room_bytes)
@@ -237,7 +263,7 @@ static gboolean write_backlog(struct recorder *recorder, const struct backlog *b
     if (!make_room(recorder, header_bytes + (int64_t)strlen(rows), error))
         return FALSE;
 
-    struct part *part = part_to_write(recorder, backlog->vm_name, vm_count);
+    struct part *part = part_to_write(recorder, backlog, vm_count);
     g_autofree char *path = part_path(recorder, part);
     int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
     if (fd < 0)
@@ -251,10 +277,11 @@ static gboolean write_backlog(struct recorder *recorder, const struct backlog *b
 
 static void drop_backlog(struct recorder *recorder, struct backlog *backlog)
 {
-    g_hash_table_remove(recorder->backlogs, backlog->vm_name);
+    g_hash_table_remove(recorder->backlogs, backlog->vm_key);
     recorder->buffered_bytes -= (int64_t)backlog->rows->len;
     g_string_free(backlog->rows, TRUE);
     g_clear_error(&backlog->failure);
+    g_free(backlog->vm_key);
     g_free(backlog->vm_name);
     g_free(backlog);
 }

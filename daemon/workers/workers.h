@@ -16,6 +16,9 @@ struct job {
     void (*free)(struct job *job);   /* on any thread */
 };
 
+/* The structure of that `type` whose member `job` this is. */
+#define JOB_OWNER(pointer, type) ((type *)((char *)(pointer)-offsetof(type, job)))
+
 struct workers;
 
 /* With one thread, jobs run and finish in the order in which they were submitted. */

@@ -42,18 +42,19 @@ or *proxmox:*_ID_.
 	and the arrow and page keys select a VM.
 
 *explain* _VM_
-	Why the VM has its size: the window, the fit, the barrier's effect, each part
-	of the headroom, the rule that set the size, and the file and line of each
-	setting in force.
+	Why the VM has its size: each adviser's figure and which one won, savings and
+	harm, the window and the fit, and the file and line of each setting that
+	differs from the default.
 
 *pause* [_VM_]
 	Stop shrinking. A guest that needs memory still gets it.
 
-*release* [_VM_]
-	Give the VM its configured size, and leave it there.
+*release* [_VM_] [*--force*]
+	Give the VM its configured size, and leave it there. Without *--force*, it
+	refuses if that would overrun the host or the budget.
 
 *resume* [_VM_]
-	Undo *pause* or *release*.
+	Undo *pause* or *release*, and stop yielding to another controller.
 
 *doctor*
 	Check the configuration, the host and each VM, and print the change that
@@ -62,7 +63,8 @@ or *proxmox:*_ID_.
 
 Without a _VM_, *pause*, *release* and *resume* act on all VMs, also on those
 that are shut down or start later. A pause or a release outlasts a restart of
-the daemon.
+the daemon. While all VMs are paused or released, *resume* undoes only that: a
+VM that was paused or released by name stays so.
 
 These commands find the daemon with:
 

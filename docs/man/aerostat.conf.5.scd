@@ -117,7 +117,8 @@ Each is shown with its default.
 	shares out the memory. Growth does not wait for a tick.
 
 *dry_run* = no
-	Decide and log, but move no balloon, not even on the way out.
+	Decide and log, but move no balloon, not even on the way out. See *--dry-run*
+	in *aerostatd*(8) for the one exception.
 
 *control_socket* = /run/aerostat/control
 	Where *aerostat*(1) connects. At most 107 bytes.
@@ -132,11 +133,14 @@ Each is shown with its default.
 *metrics_listen* = off
 	The address and port of the Prometheus endpoint: *127.0.0.1:9853*,
 	*[::1]:9853*, or *:9853* for every IPv4 address. It has no authentication.
+	An address that cannot be had at the start is tried again each second.
 	See SANDBOX in *aerostatd*(8).
 
 *record_dir* = off
 	A folder in which to record each VM's samples for *aerostat replay*, such as
-	_/var/lib/aerostat/record_. See SANDBOX in *aerostatd*(8).
+	_/var/lib/aerostat/record_. A second VM of one name is recorded as
+	_NAME_@_KEY_. Rows that a slow disk cannot take are dropped and counted. See
+	SANDBOX in *aerostatd*(8).
 
 *record_limit* = 1G
 	The disk space that all recordings together may take. At least 1M.
@@ -147,7 +151,8 @@ These go in *[defaults]* or in a *[vm]* section.
 
 *floor* = auto
 	The VM is never made smaller than this. *auto* is a quarter of the ceiling,
-	but at least 512M. A floor at or above the ceiling means hands off.
+	but at least 512M. A floor at or above the ceiling means hands off. A
+	Proxmox VM with fixed memory is held below its size only if this is set.
 
 *ceiling* = auto
 	The VM is never made larger than this, nor than its maximum. *auto* is its
@@ -155,18 +160,23 @@ These go in *[defaults]* or in a *[vm]* section.
 	defined *currentMemory* under libvirt.
 
 *reclaim* = auto
-	When to take memory. *always* keeps the VM right-sized. *pressure* takes only
-	what a short host or an exceeded budget requires. *never* is hands off.
-	*auto* is *always* if the guest's driver is known to use deflate-on-oom, and
-	else *pressure*.
+	When to take memory. *always* keeps the VM right-sized. *trim* inflates the
+	balloon for a moment to return cold memory, and holds the VM smaller only in
+	a shortage. *pressure* takes only what a short host or an exceeded budget
+	requires. *never* is hands off.
+	*auto* is *always* for a Linux guest that is known to use deflate-on-oom,
+	unless OpenStack manages it; *trim* for other Linux guests; and else
+	*pressure*.
 
 *shares* = 1000
 	The VM's claim in a shortage, relative to the others', from 1 to 1000000.
 	Try 2000 for an important VM and 250 for a batch job.
 
 *min_headroom* = auto
-	The least memory that stays available in the guest; at least 1M. *auto* is 1%
-	of its maximum, but at least 128M.
+	The least memory that stays available in the guest; at least 1M. *auto* keeps
+	a margin of 12% of the total that the guest reports, as earlyoom and common
+	alerts act at 10%. A shortage takes the margin last, down to 1% of the VM's
+	maximum or 128M, and logs a warning. A size replaces the margin.
 
 *burst_rate* = 3G/s
 	The fastest allocation to expect; also written *3G* or *3GiB/s*. A guest
@@ -186,9 +196,10 @@ These go in *[defaults]* or in a *[vm]* section.
 	from 0.01 to 100. At 2 it accepts about twice the shortfalls for less slack;
 	at 0.5, about half.
 
-# FORECAST SETTINGS
+# SETTINGS FOR EXPERTS
 
-These are VM settings too, and seldom need changing. *aerostat replay --set*
+These eleven VM settings tune the regression behind the forecast, and seldom
+need changing. *aerostat replay --set*
 shows their effect on a recording.
 
 *window* = 60

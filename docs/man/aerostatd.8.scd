@@ -8,7 +8,7 @@ aerostatd - size virtual machines' memory through their balloons
 
 *aerostatd* [*--config* _FILE_] [*--set*=_KEY_=_VALUE_]... [*--dry-run*]
 
-*aerostatd* [_OPTION_...] *--check*|*--give-back*|*--survey*
+*aerostatd* [_OPTION_...] *--check*|*--give-back* [*--for-good*]|*--survey*
 
 *systemctl enable --now aerostat*
 
@@ -20,7 +20,8 @@ A guest needs a virtio balloon device and its driver, but no agent.
 
 A guest grows as soon as it needs to, and shrinks slowly, between its floor and
 its ceiling. By default, a guest that uses deflate-on-oom is always kept
-right-sized, and any other is shrunk only when the host is short of memory. A
+right-sized. Any other Linux guest is trimmed: its cold memory goes back to the
+host, and it keeps its size. The rest are shrunk only when memory is short. A
 guest in distress is given memory, and one that reboots gets all of it back.
 
 It leaves a VM alone, and says why, if it has no balloon driver or statistics, is
@@ -43,11 +44,21 @@ outside systemd.
 	is touched.
 
 *--dry-run*
-	Decide and log, but move no balloon and write no state.
+	Decide and log, but move no balloon and write no state. Targets, states and
+	the budget's figures are then imagined; sizes and RSS are real. There is one
+	exception. Proxmox VE starts a VM with *balloon:* _N_ and *shares: 0* at _N_,
+	and nothing else would raise it. A dry run really raises such a VM to its
+	configured size, once, if the host has the room.
 
 *--give-back*
-	Return the memory that a crashed daemon took, and exit. If nothing is owed,
-	it exits at once. The service runs this after every stop.
+	Return the memory that a crashed daemon took, as far as the host and the
+	budget allow, and exit. The service runs this after every stop. It does
+	nothing if nothing is owed, or the first time after a *SIGUSR1*.
+
+*--for-good*
+	With *--give-back*: no daemon will follow, so only the host's memory limits
+	what is given. Each VM that stays small is named, with the command that
+	mends it. Removing the package runs this.
 
 *--survey*
 	Look at each VM once, move no balloon, print the status as JSON, and exit.
@@ -62,13 +73,17 @@ outside systemd.
 # SIGNALS
 
 *SIGHUP*
-	Reload the configuration. If it is bad, the old one stays in force. A change
-	of *qmp*, *libvirt*, *proxmox*, *state_dir* or *dry_run* first gives every
-	guest its memory back.
+	Reload the configuration. If it is bad, the old one stays in force. Changing
+	*state_dir*, turning *dry_run* on, or replacing or turning off *qmp*,
+	*libvirt* or *proxmox* first gives every guest its memory back.
 
 *SIGTERM*, *SIGINT*
-	Return each guest to its configured size, as far as the host or the budget
-	allows, and exit.
+	Leave for good: return each guest to its configured size, as far as the host
+	can bear and whatever the budget, and exit.
+
+*SIGUSR1*
+	Stop for a restart: save the state, move no balloon, and exit. If the state
+	cannot be saved, memory is given back as after a crash.
 
 # THE JOURNAL
 
@@ -97,7 +112,12 @@ journalctl -u aerostat -x -p warning
 Installing the package resizes nothing: enable *aerostat.service* to begin.
 *systemctl reload aerostat* fails if the files are bad. systemd restarts the
 daemon if it crashes or stops completing ticks, and gives memory back in between.
-On shutdown it stops before *libvirt-guests* and *pve-guests* do.
+
+*systemctl restart* and upgrades keep sizes, promises and what was learned. If the
+new daemon cannot start, or its settings drop VMs, memory is given back.
+
+The service starts before *libvirt-guests* and *pve-guests*. On shutdown,
+*aerostat-shutdown.service* stops it before they stop.
 
 # SANDBOX
 

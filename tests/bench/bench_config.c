@@ -51,18 +51,20 @@ static void time_host(void)
 static void time_state(const struct vm_policy *policy)
 {
     g_autofree char *problem = NULL;
-    struct state *state = state_open(".", false, &problem);
+    struct event_base *loop = event_base_new();
+    struct state *state = state_open(loop, ".", false, &problem);
     struct demand *demand = demand_new(policy);
     clock_t since = clock();
     for (int i = 0; i < VM_COUNT; i++) {
         g_autofree char *key = g_strdup_printf("guest%d", i);
-        state_remember(state, key, &(struct guest_memory){.target_bytes = GIB}, demand);
+        state_remember(state, key, &(struct vm_record){.memory.target_bytes = GIB}, demand);
     }
-    state_write(state);
+    state_write(state, WRITE_SOON);
     report("save the state: the event loop's part", &since);
+    state_flush(state);
     state_close(state);
     report("save the state: the writer's part", &since);
-    state_close(state_open(".", true, &problem));
+    state_close(state_open(loop, ".", true, &problem));
     report("load the state", &since);
 
     GStatBuf file;
@@ -70,6 +72,7 @@ static void time_state(const struct vm_policy *policy)
     printf("%-52s %7.0f KiB\n", "the state file", (double)file.st_size / KIB);
     g_unlink("state.json");
     demand_free(demand);
+    event_base_free(loop);
 }
 
 int main(void)

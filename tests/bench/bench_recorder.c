@@ -30,7 +30,8 @@ static double tick_cost_s(int vm_count)
         for (int vm = 0; vm < vm_count; vm++) {
             char name[16];
             snprintf(name, sizeof name, "vm%d", vm);
-            recorder_add(recorder, name, 1.8e9 + tick, GIB + tick * MIB, 8 * GIB);
+            recorder_add(recorder, &(struct recorded_row){name, name, 1.8e9 + tick,
+                                                          GIB + tick * MIB, 8 * GIB});
         }
         if (!recorder_flush(recorder, NULL))
             abort();

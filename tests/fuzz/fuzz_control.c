@@ -2,45 +2,36 @@
 #include "fuzzer.h"
 
 #include "service/operator/request.h"
+#include "service/state.h"
+#include "service/troubles.h"
+#include "service/vm_settings.h"
 #include "text/text.h"
 
 #include <string.h>
 
 static unsigned change_count;
 
-/* These three stand in for the running daemon, which would log and write its state. */
-void service_hold(struct service *service G_GNUC_UNUSED, struct managed_vm *managed G_GNUC_UNUSED,
+/* Stands in for the running daemon, which would give orders and write its state. */
+void vm_list_hold(struct vm_list *list G_GNUC_UNUSED, struct managed_vm *vm G_GNUC_UNUSED,
                   enum hold hold G_GNUC_UNUSED)
 {
     change_count++;
 }
 
-void service_each_setting(const struct service *service, const struct managed_vm *vm G_GNUC_UNUSED,
-                          void (*visit)(void *context, const struct setting_value *setting),
-                          void *context)
+static void add_vm(struct daemon *daemon, struct vm *source)
 {
-    config_each(service->config, NULL, visit, context);
+    struct managed_vm *vm = g_new0(struct managed_vm, 1);
+    source->facts = (struct vm_facts){.configured_bytes = GIB, .maximum_bytes = GIB};
+    vm->daemon = daemon;
+    vm->source = source;
+    vm->label = printable_text(source->name);
+    vm->facts = source->facts;
+    vm->policy = vm_settings_resolve(daemon->config, source, NULL).policy;
+    vm->guest = guest_new(daemon->controller, &vm->policy, &vm->facts, 1);
+    g_ptr_array_add(daemon->vm_list->vms, vm);
 }
 
-char *describe_state(const struct managed_vm *vm G_GNUC_UNUSED, const struct guest_report *report,
-                     double now_s G_GNUC_UNUSED)
-{
-    return g_strdup(state_name(report->state));
-}
-
-static void add_vm(struct service *service, struct vm *vm)
-{
-    struct managed_vm *managed = g_new0(struct managed_vm, 1);
-    struct config_subject subject = {.name = vm->name, .configured_bytes = GIB, GIB};
-    managed->vm = vm;
-    managed->label = printable_text(vm->name);
-    managed->facts = (struct vm_facts){.configured_bytes = GIB, .maximum_bytes = GIB};
-    managed->policy = config_resolve(service->config, &subject, NULL).policy;
-    managed->guest = guest_new(service->controller, &managed->policy, &managed->facts, 1);
-    g_ptr_array_add(service->vms, managed);
-}
-
-static struct service *the_service(void)
+static const struct daemon *the_daemon(void)
 {
     static struct vm vms[] = {
         {.backend = "qmp", .key = "qmp:/a", .name = "web"},
@@ -48,24 +39,29 @@ static struct service *the_service(void)
         {.backend = "libvirt", .key = "libvirt:1", .name = "twin"},
         {.backend = "proxmox", .key = "proxmox:100", .name = "\033\"\n\xc3", .id = "100"},
     };
-    static struct service service;
-    if (service.config)
-        return &service;
-    service.config = config_load("/dev/null", NULL, NULL);
-    service.policy = config_host_policy(service.config, 16 * GIB);
-    service.controller = controller_new(&service.policy);
-    service.troubles = g_hash_table_new(g_str_hash, g_str_equal);
-    service.vms = g_ptr_array_new();
+    static struct vm_list list;
+    static struct daemon daemon = {.vm_list = &list};
+    if (daemon.config)
+        return &daemon;
+    g_autofree char *problem = NULL;
+    daemon.config = config_load("/dev/null", NULL, NULL);
+    daemon.policy = config_host_policy(daemon.config, 16 * GIB);
+    daemon.controller = controller_new(&daemon.policy);
+    daemon.loop = event_base_new();
+    daemon.journal = journal_open(daemon.loop);
+    daemon.troubles = troubles_new(daemon.journal);
+    daemon.state = state_open(daemon.loop, "/nonexistent", true, &problem);
+    list.vms = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(vms); i++)
-        add_vm(&service, &vms[i]);
-    return &service;
+        add_vm(&daemon, &vms[i]);
+    return &daemon;
 }
 
 static void check_answer(const char *request, size_t length, bool may_change)
 {
     change_count = 0;
     g_autoptr(GString) line = g_string_new(NULL);
-    struct reply *reply = answer_request(the_service(), request, length, may_change);
+    struct reply *reply = answer_request(the_daemon(), request, length, may_change);
     for (const GString *piece; (piece = reply_next(reply));)
         g_string_append(line, piece->str);
     reply_free(reply);

@@ -6,7 +6,7 @@
 
 static char *rewrite(const void *text, size_t size, enum state_verdict *ret_verdict)
 {
-    struct state_snapshot *snapshot = state_snapshot_new();
+    struct state_snapshot *snapshot = state_snapshot_new(HOLD_NONE);
     FILE *in = fmemopen((void *)text, size, "r");
     *ret_verdict = state_parse(in, snapshot);
     fclose(in);

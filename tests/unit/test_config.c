@@ -83,7 +83,7 @@ START_TEST(daemon_settings_arrive)
     ck_assert_int_eq(host.budget_bytes, 30 * GIB);
     ck_assert_int_eq(host.reserve_bytes, 2 * GIB);
     ck_assert_double_eq(host.interval_s, 0.25);
-    ck_assert(host.dry_run);
+    ck_assert(config_daemon(config)->dry_run);
 }
 END_TEST
 
@@ -256,12 +256,14 @@ static void list_setting(void *list, const struct setting_value *setting)
 
 START_TEST(own_settings_rank_between_defaults_and_sections)
 {
-    const struct setting_value own[] = {{"floor", "600M", "xml"}, {"shares", "7", "xml"}};
+    const struct setting_value own[] = {{"floor", "600M", "xml", false},
+                                        {"shares", "7", "xml", false}};
     struct config_subject vm = {"web1", NULL, GIB, GIB, own, 2};
     load("[vm web*]\nshares = 9\n", SET("floor=300M"));
     ck_assert_int_eq(policy_of(&vm).floor_bytes, 600 * MIB);
     ck_assert_int_eq(policy_of(&vm).shares, 9);
-    ck_assert(!config_resolve(config, &vm, NULL).floor_from_vm_section);
+    ck_assert(config_resolve(config, &vm, NULL).has_explicit_floor);
+    ck_assert_int_eq(config_resolve(config, &vm, NULL).own_floor_bytes, 600 * MIB);
 
     g_autoptr(GString) list = g_string_new(NULL);
     config_each(config, &vm, list_setting, list);
@@ -269,12 +271,14 @@ START_TEST(own_settings_rank_between_defaults_and_sections)
     assert_contains(list->str, "shares=9@a.conf:2\n");
 
     load("[vm web*]\nfloor = 700M\n", NULL);
-    ck_assert(config_resolve(config, &vm, NULL).floor_from_vm_section);
+    ck_assert(config_resolve(config, &vm, NULL).has_explicit_floor);
 }
 END_TEST
 
-static const struct setting_value bad_own[] = {
-    {"floor", "600", "xml"}, {"flor", "1G", "xml"}, {"qmp", "/x", "xml"}, {"l1_ratio", "1", "xml"}};
+static const struct setting_value bad_own[] = {{"floor", "600", "xml", false},
+                                               {"flor", "1G", "xml", false},
+                                               {"qmp", "/x", "xml", false},
+                                               {"l1_ratio", "1", "xml", false}};
 
 START_TEST(a_bad_own_setting_means_hands_off)
 {

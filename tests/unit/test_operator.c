@@ -2,43 +2,25 @@
 #include "suite.h"
 
 #include "service/operator/connections.h"
-#include "service/operator/figures.h"
-#include "service/operator/lineup.h"
+#include "service/operator/sorted_vms.h"
 
 #include <event2/buffer.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-START_TEST(a_lineup_skips_vms_that_vanish_while_it_is_read)
+START_TEST(a_sorted_list_skips_vms_that_vanish_while_it_is_read)
 {
     struct managed_vm vms[] = {{.label = "vm10"}, {.label = "vm9"}, {.label = "a"}};
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(vms); i++)
         g_ptr_array_add(listed, &vms[i]);
-    struct lineup *lineup = lineup_new(&(struct service){.vms = listed});
+    struct sorted_vms *sorted = sorted_vms_new(listed);
 
     g_ptr_array_remove(listed, &vms[1]);
-    ck_assert_ptr_eq(lineup_vm(lineup, 0), &vms[2]);
-    ck_assert_ptr_null(lineup_vm(lineup, 1));
-    ck_assert_ptr_eq(lineup_vm(lineup, 2), &vms[0]);
-    lineup_free(lineup);
-}
-END_TEST
-
-static int64_t saving(int64_t size_bytes, int64_t peak_rss_bytes, int64_t rss_bytes)
-{
-    struct managed_vm vm = {.facts.configured_bytes = 4 * GIB, .peak_rss_bytes = peak_rss_bytes};
-    return saved_bytes(&vm,
-                       &(struct guest_report){.actual_bytes = size_bytes, .rss_bytes = rss_bytes});
-}
-
-START_TEST(a_saving_needs_both_the_balloon_and_a_fall_of_rss)
-{
-    ck_assert_int_eq(saving(GIB, 3 * GIB, GIB), 2 * GIB);
-    ck_assert_int_eq(saving(GIB, GIB, GIB), 0);
-    ck_assert_int_eq(saving(4 * GIB, 4 * GIB, GIB), 0); /* swapped out, or reported free */
-    ck_assert_int_eq(saving(GIB, UNKNOWN, UNKNOWN), UNKNOWN);
-    ck_assert_int_eq(saving(UNKNOWN, 3 * GIB, GIB), UNKNOWN);
+    ck_assert_ptr_eq(sorted_vms_at(sorted, 0), &vms[2]);
+    ck_assert_ptr_null(sorted_vms_at(sorted, 1));
+    ck_assert_ptr_eq(sorted_vms_at(sorted, 2), &vms[0]);
+    sorted_vms_free(sorted);
 }
 END_TEST
 
@@ -65,7 +47,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, a_lineup_skips_vms_that_vanish_while_it_is_read);
-    tcase_add_test(tests, a_saving_needs_both_the_balloon_and_a_fall_of_rss);
+    tcase_add_test(tests, a_sorted_list_skips_vms_that_vanish_while_it_is_read);
     tcase_add_test(tests, a_flood_that_nobody_reads_is_not_kept);
 }

@@ -88,7 +88,7 @@ static struct census take_census(const char *prefix)
 static void record(struct recorder *recorder, const char *vm, int first_s, int count)
 {
     for (int i = 0; i < count; i++) {
-        recorder_add(recorder, vm, first_s + i, 600 * MIB, 2 * GIB);
+        recorder_add(recorder, &(struct recorded_row){vm, vm, first_s + i, 600 * MIB, 2 * GIB});
         ck_assert(recorder_flush(recorder, NULL));
     }
 }
@@ -96,8 +96,9 @@ static void record(struct recorder *recorder, const char *vm, int first_s, int c
 START_TEST(writes_the_rows_that_replay_reads)
 {
     struct recorder *recorder = recorder_open(directory, MIB, NULL);
-    recorder_add(recorder, "web1", 1798883929.25, 600 * MIB, 2 * GIB);
-    recorder_add(recorder, "web1", 1798883930, UNKNOWN, 2 * GIB);
+    recorder_add(recorder,
+                 &(struct recorded_row){"web1", "web1", 1798883929.25, 600 * MIB, 2 * GIB});
+    recorder_add(recorder, &(struct recorded_row){"web1", "web1", 1798883930, UNKNOWN, 2 * GIB});
     assert_contents("web1.000001.rec.csv", NULL);
     ck_assert(recorder_flush(recorder, NULL));
     assert_contents("web1.000001.rec.csv", HEADER "1798883929.250,600,2048\n");
@@ -128,7 +129,7 @@ START_TEST(a_backlog_larger_than_the_limit_keeps_its_end)
 {
     struct recorder *recorder = recorder_open(directory, KIB, NULL);
     for (int i = 0; i < 1000; i++)
-        recorder_add(recorder, "vm", i, MIB, GIB);
+        recorder_add(recorder, &(struct recorded_row){"vm", "vm", i, MIB, GIB});
     recorder_close(recorder);
     ck_assert_int_le(take_census("").bytes, KIB);
     ck_assert_double_eq(take_census("").newest_s, 999);
@@ -151,7 +152,7 @@ START_TEST(a_tick_writes_a_share_of_many_vms_and_loses_none)
     for (int tick = 0; tick < 30; tick++) {
         for (int vm = 0; vm < 300; vm++) {
             g_autofree char *name = g_strdup_printf("vm%d", vm);
-            recorder_add(recorder, name, tick, MIB, GIB);
+            recorder_add(recorder, &(struct recorded_row){name, name, tick, MIB, GIB});
         }
         ck_assert(recorder_flush(recorder, NULL));
         if (tick == 0)
@@ -174,7 +175,7 @@ START_TEST(fails_while_the_disk_is_full_and_then_catches_up)
     /* Check logs to a file, so nothing is asserted while files cannot grow. */
     g_autoptr(GError) error = NULL;
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){strlen(HEADER) + 20, usual.rlim_max});
-    recorder_add(recorder, "vm", 1, 600 * MIB, 2 * GIB);
+    recorder_add(recorder, &(struct recorded_row){"vm", "vm", 1, 600 * MIB, 2 * GIB});
     gboolean first = recorder_flush(recorder, NULL);
     gboolean second = recorder_flush(recorder, &error);
     setrlimit(RLIMIT_FSIZE, &usual);
@@ -193,7 +194,7 @@ START_TEST(does_not_write_through_a_link)
     g_autofree char *link = path_of("vm.000001.rec.csv");
     ck_assert_int_eq(symlink("other", link), 0);
     struct recorder *recorder = recorder_open(directory, MIB, NULL);
-    recorder_add(recorder, "vm", 0, MIB, GIB);
+    recorder_add(recorder, &(struct recorded_row){"vm", "vm", 0, MIB, GIB});
     ck_assert(!recorder_flush(recorder, NULL));
     recorder_close(recorder);
     assert_contents("other", "untouched\n");

@@ -15,37 +15,45 @@ static const char version_1[] =
     "\"target_bytes\":734003200,\"cache_knee_bytes\":503316480,"
     "\"deflate_bytes_per_s\":367001600.0,\"demand\":\"AACAPwAAAEAAAEBA\"}\n]}\n";
 
-static const struct guest_memory shrunk = {.hold = HOLD_PAUSED,
-                                           .target_bytes = 700 * MIB,
-                                           .cache_knee_bytes = 480 * MIB,
-                                           .deflate_bytes_per_s = 1.5e9};
+static const struct vm_record shrunk = {.memory = {.hold = HOLD_PAUSED,
+                                                   .target_bytes = 700 * MIB,
+                                                   .cache_knee_bytes = 480 * MIB,
+                                                   .run.promised_bytes = GIB},
+                                        .process = {.boot = 7, .pid = 100, .start_ticks = 5000},
+                                        .saved.bytes = GIB,
+                                        .harm.squeezed_s = 9};
+static struct event_base *loop;
 static struct state *state;
-static struct guest_memory recalled;
+static struct vm_record recalled;
 static char *problem;
 
 static void close_state(void)
 {
+    if (state)
+        state_flush(state);
     g_clear_pointer(&state, state_close);
+    g_clear_pointer(&loop, event_base_free);
     g_clear_pointer(&problem, g_free);
 }
 
 static void reopen(bool read_only)
 {
     close_state();
-    state = state_open("lib/state", read_only, &problem);
+    loop = event_base_new();
+    state = state_open(loop, "lib/state", read_only, &problem);
 }
 
 static void write_state(void)
 {
-    state_write(state);
-    state_wait(state);
+    state_write(state, WRITE_SOON);
+    state_flush(state);
     g_free(problem);
-    problem = state_write_problem(state);
+    problem = g_strdup(state_write_problem(state));
 }
 
 static bool knows(const char *key)
 {
-    return state_recall(state, key, &recalled, NULL);
+    return state_recall(state, key, &shrunk.process, &recalled, NULL);
 }
 
 static size_t files_holding(const char *pattern, const char *expected)
@@ -95,18 +103,23 @@ START_TEST(everything_survives_a_restart)
     reopen(false);
     ck_assert(!state_owes_memory(state));
     state_set_host_hold(state, HOLD_RELEASED);
-    state_remember(state, key, &shrunk, taught);
-    state_write(state);
+    /* Each field differs, and is valid both as an integer and as a double. */
+    struct vm_record full;
+    for (size_t offset = 0; offset < sizeof full; offset += sizeof(int64_t))
+        G_STRUCT_MEMBER(int64_t, &full, offset) = INT64_C(0x101010101) + (int64_t)offset;
+    memset(&full.memory, 0, offsetof(struct guest_memory, target_bytes));
+    memset(&full.own_hold, 0, sizeof(int64_t));
+    full.memory.hold = HOLD_RELEASED;
+    full.own_hold = HOLD_PAUSED;
+    state_remember(state, key, &full, taught);
+    write_state();
 
     reopen(false);
     ck_assert_ptr_null(problem);
     ck_assert(state_owes_memory(state));
     ck_assert_int_eq(state_host_hold(state), HOLD_RELEASED);
-    ck_assert(state_recall(state, key, &recalled, fresh));
-    ck_assert_int_eq(recalled.hold, shrunk.hold);
-    ck_assert_int_eq(recalled.target_bytes, shrunk.target_bytes);
-    ck_assert_int_eq(recalled.cache_knee_bytes, shrunk.cache_knee_bytes);
-    ck_assert_double_eq(recalled.deflate_bytes_per_s, shrunk.deflate_bytes_per_s);
+    ck_assert(state_recall(state, key, &full.process, &recalled, fresh));
+    ck_assert_mem_eq(&recalled, &full, sizeof full);
     ck_assert(learned_the_same(taught, fresh));
     demand_free(taught);
     demand_free(fresh);
@@ -121,12 +134,30 @@ START_TEST(version_1_is_read_without_its_shorter_demand)
     reopen(false);
     ck_assert_ptr_null(problem);
     ck_assert_int_eq(state_host_hold(state), HOLD_PAUSED);
-    ck_assert(state_recall(state, "qmp:/run/a b.qmp", &recalled, taught));
-    ck_assert_int_eq(recalled.hold, HOLD_RELEASED);
-    ck_assert_int_eq(recalled.target_bytes, 700 * MIB);
+    ck_assert(state_recall(state, "qmp:/run/a b.qmp", &shrunk.process, &recalled, taught));
+    ck_assert_int_eq(recalled.memory.hold, HOLD_RELEASED);
+    ck_assert_int_eq(recalled.own_hold, HOLD_RELEASED);
+    ck_assert_int_eq(recalled.memory.target_bytes, 700 * MIB);
     ck_assert(learned_the_same(taught, twin));
     demand_free(taught);
     demand_free(twin);
+}
+END_TEST
+
+static const struct process_id other_processes[] = {
+    {8, 100, 5000}, {7, 101, 5000}, {7, 100, 5001}, {0, 0, 0}};
+
+START_TEST(what_held_for_one_process_is_not_recalled_for_another)
+{
+    reopen(true);
+    state_remember(state, "vm", &shrunk, NULL);
+    const struct process_id *process = &other_processes[_i];
+    ck_assert(state_recall(state, "vm", process, &recalled, NULL));
+    ck_assert_int_eq(recalled.memory.run.promised_bytes, 0);
+    ck_assert_int_eq(recalled.saved.bytes, 0);
+    ck_assert_double_eq(recalled.harm.squeezed_s, 0);
+    ck_assert_int_eq(recalled.memory.cache_knee_bytes, 480 * MIB);
+    ck_assert_int_eq(recalled.memory.target_bytes, process->pid ? 0 : 700 * MIB);
 }
 END_TEST
 
@@ -143,6 +174,10 @@ static const char *const foreign[][2] = {
     {"", "is damaged"},
     {"{\"version\":1,\"hold\":\"none\",\"vms\":[{\"key\"", "is damaged"},
     {"{\"version\":1,\"hold\":\"none\",\"vms\":[7]}", "is damaged"},
+    {"{\"version\":1,\"hold\":\"none\",\"vms\":[{\"key\":\"a\",\"seen\":1,\"hold\":\"none\","
+     "\"demand\":\"\",\"target_bytes\":0,\"cache_knee_bytes\":0,\"deflate_bytes_per_s\":0,"
+     "\"promised_bytes\":-1}]}",
+     "is damaged"},
     {"[1]", "is damaged"},
     {"{\"version\":2}", "from a newer version"},
 };
@@ -163,10 +198,11 @@ END_TEST
 START_TEST(a_file_that_could_not_be_moved_is_not_overwritten)
 {
     put_file("lib/state/state.json", "precious");
+    loop = event_base_new();
     struct rlimit limit;
     ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
-    reopen(false);
+    state = state_open(loop, "lib/state", false, &problem);
     setrlimit(RLIMIT_NOFILE, &limit);
     assert_contains(problem, "cannot be set aside");
 
@@ -208,13 +244,15 @@ START_TEST(the_last_of_many_writes_lands)
 {
     reopen(false);
     for (int i = 1; i <= 200; i++) {
-        state_remember(state, "vm",
-                       &(struct guest_memory){.target_bytes = i, .deflate_bytes_per_s = NAN}, NULL);
-        state_write(state);
+        state_remember(
+            state, "vm",
+            &(struct vm_record){.memory = {.target_bytes = i, .deflate_bytes_per_s = NAN}}, NULL);
+        state_write(state, WRITE_AT_ONCE);
+        event_base_loop(loop, EVLOOP_NONBLOCK);
     }
     reopen(false);
     ck_assert(knows("vm"));
-    ck_assert_int_eq(recalled.target_bytes, 200);
+    ck_assert_int_eq(recalled.memory.target_bytes, 200);
 }
 END_TEST
 
@@ -225,7 +263,7 @@ START_TEST(churn_is_bounded_and_spares_what_is_owed)
     char key[16];
     for (int i = 0; i < 20000; i++) {
         snprintf(key, sizeof key, "%d", i);
-        state_remember(state, key, &(struct guest_memory){0}, NULL);
+        state_remember(state, key, &(struct vm_record){0}, NULL);
     }
     int kept = 0;
     for (int i = 0; i < 20000; i++) {
@@ -243,6 +281,8 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, close_state);
     tcase_add_test(tests, everything_survives_a_restart);
     tcase_add_test(tests, version_1_is_read_without_its_shorter_demand);
+    tcase_add_loop_test(tests, what_held_for_one_process_is_not_recalled_for_another, 0,
+                        G_N_ELEMENTS(other_processes));
     tcase_add_test(tests, long_unseen_vms_are_dropped);
     tcase_add_loop_test(tests, each_foreign_file_is_set_aside, 0, G_N_ELEMENTS(foreign));
     tcase_add_test(tests, a_file_that_could_not_be_moved_is_not_overwritten);

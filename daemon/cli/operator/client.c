@@ -59,14 +59,13 @@ static int connect_to(const char *path, int patience_s)
     return -failure;
 }
 
-static void send_request(int fd, const char *command, const char *vm)
+static char *request_line(const char *command, const char *vm, bool force)
 {
     g_autofree char *label = vm ? printable_text(vm) : NULL;
-    json_auto_t *request = json_pack("{ss ss*}", "command", command, "vm", label);
+    json_auto_t *request = json_pack("{ss ss* so*}", "command", command, "vm", label, "force",
+                                     force ? json_true() : NULL);
     g_autofree char *text = json_dumps(request, JSON_COMPACT);
-    g_autofree char *line = g_strconcat(text, "\n", NULL);
-    /* If this fails, the daemon has hung up, and what it said first is still there to read. */
-    send(fd, line, strlen(line), MSG_NOSIGNAL);
+    return g_strconcat(text, "\n", NULL);
 }
 
 /* Returns 0 or an errno. */
@@ -114,8 +113,7 @@ static json_t *parse_reply(const GString *reply, GError **error)
     return NULL;
 }
 
-static GString *exchange(const char *path, const char *command, const char *vm, int patience_s,
-                         GError **error)
+static GString *exchange(const char *path, const char *request, int patience_s, GError **error)
 {
     int fd = connect_to(path, patience_s);
     if (fd < 0) {
@@ -123,7 +121,8 @@ static GString *exchange(const char *path, const char *command, const char *vm, 
         return NULL;
     }
     g_autoptr(GString) reply = g_string_new(NULL);
-    send_request(fd, command, vm);
+    /* If this fails, the daemon has hung up, and what it said first is still there to read. */
+    send(fd, request, strlen(request), MSG_NOSIGNAL);
     int failure = receive_line(fd, reply);
     close(fd);
     if (failure) {
@@ -136,17 +135,18 @@ static GString *exchange(const char *path, const char *command, const char *vm, 
 json_t *ask_daemon(const char *socket_path, const char *command, const char *vm, int patience_s,
                    GError **error)
 {
-    g_autoptr(GString) reply = exchange(socket_path, command, vm, patience_s, error);
+    g_autofree char *request = request_line(command, vm, false);
+    g_autoptr(GString) reply = exchange(socket_path, request, patience_s, error);
     return reply ? parse_reply(reply, error) : NULL;
 }
 
 int ask_and_print(struct options *options, const char *command, void (*print)(const json_t *))
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GString) reply =
-        find_socket(options, &error)
-            ? exchange(options->socket_path, command, options->vm, PATIENCE_S, &error)
-            : NULL;
+    g_autofree char *request = request_line(command, options->vm, options->force);
+    g_autoptr(GString) reply = find_socket(options, &error)
+                                   ? exchange(options->socket_path, request, PATIENCE_S, &error)
+                                   : NULL;
     if (!reply)
         return report_error(error);
 

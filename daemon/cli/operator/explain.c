@@ -27,36 +27,68 @@ static void print_figure(const char *name, struct short_text value, const char *
     print_wrapped(REMARK_INDENT, remark);
 }
 
-static const char *rule_meaning(const json_t *vm)
+/* What set a size, to follow "sized by". NULL for no reason. */
+static const char *reason_meaning(const json_t *object)
 {
     static const char *const meanings[REASON_COUNT] = {
         [REASON_NEED] = "its need plus headroom",
-        [REASON_FORECAST] = "the forecast, which was above its need plus headroom",
-        [REASON_FLOOR] = "its floor: it would do with less",
-        [REASON_CEILING] = "its ceiling: it may not have more",
-        [REASON_CACHE] = "its need plus the page cache that it is using",
+        [REASON_FORECAST] = "the forecast of its need",
+        [REASON_FLOOR] = "its floor",
+        [REASON_CEILING] = "its ceiling",
+        [REASON_CACHE] = "the page cache that it may be using",
         [REASON_BURST] = "the room kept ahead of a burst of allocation",
-        [REASON_DISTRESS] = "relief, because the guest showed distress",
-        [REASON_SHORTAGE] = "its share while the host is short of memory",
+        [REASON_DISTRESS] = "relief from distress",
+        [REASON_SHORTAGE] = "its share in a shortage",
         [REASON_ROOM] = "the room that the host had again",
-        [REASON_REBOOT] = "a reboot, for which it gets everything back",
+        [REASON_REBOOT] = "a boot",
         [REASON_RELEASE] = "a release to its configured size",
+        [REASON_MARGIN] = "the margin that it keeps available",
+        [REASON_COLD_CACHE] = "taking page cache that seems unused",
+        [REASON_TRIM] = "a trim of its cold memory",
     };
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
-        if (meanings[reason] && text_is(vm, "reason", reason_name(reason)))
+        if (text_is(object, "reason", reason_name(reason)))
             return meanings[reason];
-    return "none: aerostat has not resized it";
+    return NULL;
 }
 
-static void print_verdict(const json_t *vm)
+static void print_summary(const json_t *vm)
 {
-    print_toned(TONE_HEADING, text_of(vm, "label"));
-    printf(" has %s of %s: ", size_of(vm, "size_bytes").text, size_of(vm, "ceiling_bytes").text);
-    print_toned(state_tone(vm), text_of(vm, "state"));
-    printf("%s\n  Key    %s\n  State  ", flag_of(vm, "dry_run") ? " (dry run)" : "",
-           text_of(vm, "key"));
+    g_autoptr(GString) sentence = g_string_new(NULL);
+    g_string_printf(sentence, "%s has %s of %s, and ", text_of(vm, "label"),
+                    size_of(vm, "size_bytes").text, size_of(vm, "ceiling_bytes").text);
+    if (!reason_meaning(vm))
+        g_string_append(sentence, "this daemon has not resized it.");
+    else if (flag_of(vm, "dry_run"))
+        g_string_append_printf(sentence, "but for the dry run would be sized to %s by %s.",
+                               size_of(vm, "target_bytes").text, reason_meaning(vm));
+    else
+        g_string_append_printf(sentence, "was last sized by %s.", reason_meaning(vm));
+    print_wrapped(0, sentence->str);
+    printf("  Key    %s\n  State  ", text_of(vm, "key"));
     print_wrapped(9, text_of(vm, "detail"));
-    printf("  Rule   %s%s\n", *text_of(vm, "reason") ? "last sized by " : "", rule_meaning(vm));
+}
+
+static void print_advisers(const json_t *advisers)
+{
+    print_heading("Advisers");
+    for (size_t i = 0; i < json_array_size(advisers); i++) {
+        const json_t *adviser = json_array_get(advisers, i);
+        const char *meaning = reason_meaning(adviser);
+        print_figure(text_of(adviser, "name"), size_of(adviser, "size_bytes"), "%s%s",
+                     flag_of(adviser, "won") ? "won: " : "",
+                     meaning ? meaning : "asks for nothing");
+    }
+}
+
+static void print_effects(const json_t *vm)
+{
+    print_heading("Savings and harm");
+    print_figure("saved", size_of(vm, "saved_bytes"), "freed on the host, and still free");
+    print_figure("squeezed", duration_text(number_of(vm, "squeezed_s")),
+                 "held below its wish by a shortage");
+    print_figure("reread", size_of(vm, "reread_bytes"),
+                 "at most: read from disk after losing page cache");
 }
 
 static void print_memory(const json_t *vm)
@@ -74,9 +106,9 @@ static void print_memory(const json_t *vm)
     print_figure("floor", size_of(vm, "floor_bytes"), "never below this");
     print_figure("granted", size_of(vm, "grant_bytes"), "by the budget, with reclaim = %s%s",
                  text_of(vm, "reclaim"), flag_of(vm, "squeezed") ? "; cut by a shortage" : "");
-    print_figure("target", size_of(vm, "target_bytes"), "last asked of the balloon");
-    print_figure("on the host", size_of(vm, "rss_bytes"), "QEMU's RSS; %s saved",
-                 size_of(vm, "saved_bytes").text);
+    print_figure("target", size_of(vm, "target_bytes"), "%s",
+                 flag_of(vm, "dry_run") ? "imagined" : "last asked of the balloon");
+    print_figure("on the host", size_of(vm, "rss_bytes"), "QEMU's RSS");
 }
 
 static int64_t highest_between(const json_t *needs, size_t start, size_t end)
@@ -153,19 +185,27 @@ static void print_headroom(const json_t *headroom)
 
 static void print_settings(const json_t *settings)
 {
-    print_heading("Settings");
+    print_heading("Settings that differ from the default");
+    bool has_any = false;
     for (size_t i = 0; i < json_array_size(settings); i++) {
         const json_t *setting = json_array_get(settings, i);
+        if (flag_of(setting, "is_default"))
+            continue;
+        has_any = true;
         g_autofree char *line =
             g_strconcat(text_of(setting, "key"), " = ", text_of(setting, "value"), NULL);
         printf("  %-30s %s\n", line, text_of(setting, "origin"));
     }
+    if (!has_any)
+        puts("  none");
 }
 
 static void print_explanation(const json_t *vm)
 {
-    print_verdict(vm);
+    print_summary(vm);
+    print_advisers(json_object_get(vm, "advisers"));
     print_memory(vm);
+    print_effects(vm);
     const json_t *window = json_object_get(vm, "window_bytes");
     if (json_array_size(window) > 0) {
         print_window(window, number_of(vm, "interval_s"));
@@ -178,8 +218,8 @@ static void print_explanation(const json_t *vm)
 int command_explain(int argc, char **argv)
 {
     const struct usage usage = {
-        "Say why a VM has its size: the rule that set it, its window, fit and headroom,\n"
-        "and where each of its settings comes from. VM is its name, Proxmox id or key.",
+        "Say why a VM has its size: each adviser's figure and which one won, its savings\n"
+        "and harm, and its settings. VM is its name, Proxmox id or key.",
         TAKES_A_VM, NULL};
     g_auto(command_options) options = {0};
     if (!options_parse(&options, &usage, argc, argv))

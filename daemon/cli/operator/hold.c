@@ -13,13 +13,23 @@ static void print_outcome(const json_t *reply)
     const char *vm = text_of(reply, "vm");
     printf("%s: %s%s\n", *vm ? vm : "All VMs", outcome,
            flag_of(reply, "dry_run") ? " (dry run: no balloon moves)" : "");
+    if (!*vm && text_is(reply, "hold", "none") && number_of(reply, "own_holds") > 0)
+        printf("Still paused or released by name: %.0f. To end that too, run `aerostat resume` "
+               "again.\n",
+               number_of(reply, "own_holds"));
 }
 
 static int change_hold(const char *summary, int argc, char **argv)
 {
     const char *command = argv[0];
-    const struct usage usage = {summary, MAY_TAKE_A_VM, NULL};
     g_auto(command_options) options = {0};
+    const GOptionEntry release_options[] = {
+        {"force", 0, 0, G_OPTION_ARG_NONE, &options.force,
+         "Release even if that overruns the host or the budget", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    const struct usage usage = {summary, MAY_TAKE_A_VM,
+                                strcmp(command, "release") == 0 ? release_options : NULL};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
     return ask_and_print(&options, command, print_outcome);

@@ -21,6 +21,7 @@ struct options {
     char *config_path;
     char **overrides;
     gboolean json;
+    gboolean force; /* of `release` */
     char *vm;
 };
 

@@ -10,7 +10,7 @@ struct visitor {
 };
 
 G_GNUC_PRINTF(4, 5)
-static void say(struct visitor to, enum tone tone, const char *title, const char *format, ...)
+static void add_line(struct visitor to, enum tone tone, const char *title, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -19,38 +19,54 @@ static void say(struct visitor to, enum tone tone, const char *title, const char
     to.visit(to.context, tone, title, text);
 }
 
-static void say_figures(struct visitor to, const json_t *host, const json_t *totals)
+static void add_figures(struct visitor to, const json_t *host, const json_t *totals)
 {
-    say(to, TONE_HEADING, "Host", "%s available of %s, pressure %.1f%%",
-        size_of(host, "available_bytes").text, size_of(host, "total_bytes").text,
-        number_of(host, "pressure_percent"));
+    add_line(to, TONE_HEADING, "Host", "%s available of %s, pressure %.1f%%",
+             size_of(host, "available_bytes").text, size_of(host, "total_bytes").text,
+             number_of(host, "pressure_percent"));
     if (bytes_of(host, "budget_bytes") == UNKNOWN)
-        say(to, TONE_HEADING, "Budget", "%s used of %s (auto: keeps %s for the host)",
-            size_of(host, "committed_bytes").text, size_of(host, "capacity_bytes").text,
-            size_of(host, "reserve_bytes").text);
+        add_line(to, TONE_HEADING, "Budget", "%s resident of %s (auto: keeps %s for the host)",
+                 size_of(host, "committed_bytes").text, size_of(host, "capacity_bytes").text,
+                 size_of(host, "reserve_bytes").text);
     else
-        say(to, TONE_HEADING, "Budget", "%s used of %s", size_of(host, "committed_bytes").text,
-            size_of(host, "budget_bytes").text);
-    say(to, TONE_HEADING, "VMs", "%.0f, sized %s of %s, needing %s", number_of(totals, "vms"),
-        size_of(totals, "size_bytes").text, size_of(totals, "configured_bytes").text,
-        size_of(totals, "need_bytes").text);
-    say(to, TONE_HEADING, "Saved", "%s of host memory; the balloons hold %s",
-        size_of(totals, "saved_bytes").text, size_of(totals, "ballooned_bytes").text);
+        add_line(to, TONE_HEADING, "Budget", "%s used of %s", size_of(host, "committed_bytes").text,
+                 size_of(host, "budget_bytes").text);
+    add_line(to, TONE_HEADING, "VMs", "%.0f, sized %s of %s, needing %s", number_of(totals, "vms"),
+             size_of(totals, "size_bytes").text, size_of(totals, "configured_bytes").text,
+             size_of(totals, "need_bytes").text);
+    add_line(to, TONE_HEADING, "Saved", "%s of host memory; the balloons hold %s",
+             size_of(totals, "saved_bytes").text, size_of(totals, "ballooned_bytes").text);
 }
 
-static void say_conditions(struct visitor to, const json_t *host, const json_t *daemon)
+static void add_shortage(struct visitor to, const json_t *host, const json_t *totals)
 {
+    const char *limit = bytes_of(host, "budget_bytes") == UNKNOWN ? "the host" : "the budget";
     if (flag_of(host, "needs_exceed_capacity"))
-        say(to, TONE_BAD, "Short", "the VMs need more than there is: stop or move one");
+        add_line(to, TONE_BAD, "Short", "the VMs need more than there is: stop or move one");
     else if (flag_of(host, "shortage"))
-        say(to, TONE_WARNING, "Short", "the host is short of memory, so VMs give up their surplus");
-    if (flag_of(daemon, "dry_run"))
-        say(to, TONE_WARNING, "Dry run", "no balloon is moved; targets are what it would ask for");
+        add_line(to, TONE_WARNING, "Short", "%s is short of memory; VMs below their wish: %.0f",
+                 flag_of(host, "is_cgroup_limit") ? "a cgroup" : limit,
+                 number_of(totals, "squeezed_vms"));
+}
+
+static void add_dry_run(struct visitor to, const json_t *host, const json_t *totals)
+{
+    add_line(
+        to, TONE_WARNING, "Dry run",
+        "no balloon is moved; targets, states and the budget are imagined; it would have freed "
+        "about %s%s",
+        size_of(totals, "imagined_saved_bytes").text,
+        flag_of(host, "shortage") ? ", and memory would be short" : "");
+}
+
+static void add_conditions(struct visitor to, const json_t *daemon)
+{
     if (!text_is(daemon, "hold", "none"))
-        say(to, TONE_WARNING, "Hold", "VMs are %s, new ones too, until `aerostat resume`",
-            text_of(daemon, "hold"));
+        add_line(to, TONE_WARNING, "Hold", "VMs are %s, new ones too, until `aerostat resume`",
+                 text_of(daemon, "hold"));
     if (flag_of(daemon, "reload_failed"))
-        say(to, TONE_BAD, "Reload", "refused, so the old settings hold: run `aerostatd --check`");
+        add_line(to, TONE_BAD, "Reload",
+                 "refused, so the old settings hold: run `aerostatd --check`");
 }
 
 void each_summary_line(const json_t *status,
@@ -60,13 +76,19 @@ void each_summary_line(const json_t *status,
 {
     struct visitor to = {visit, context};
     const json_t *host = json_object_get(status, "host");
-    say_figures(to, host, json_object_get(status, "totals"));
-    say_conditions(to, host, json_object_get(status, "daemon"));
+    const json_t *totals = json_object_get(status, "totals");
+    const json_t *daemon = json_object_get(status, "daemon");
+    add_figures(to, host, totals);
+    if (flag_of(daemon, "dry_run"))
+        add_dry_run(to, host, totals);
+    else
+        add_shortage(to, host, totals);
+    add_conditions(to, daemon);
     const json_t *troubles = json_object_get(status, "troubles");
     for (size_t i = 0; i < json_array_size(troubles); i++) {
         const json_t *trouble = json_array_get(troubles, i);
-        say(to, TONE_BAD, "Trouble", "%s: %s", text_of(trouble, "subject"),
-            text_of(trouble, "problem"));
+        add_line(to, TONE_BAD, "Trouble", "%s: %s", text_of(trouble, "subject"),
+                 text_of(trouble, "problem"));
     }
 }
 
@@ -97,10 +119,16 @@ void append_row(GString *out, const json_t *vm, int name_width)
     }
 }
 
+const char *state_word(const json_t *vm)
+{
+    return state_is(vm, STATE_MANAGED) && flag_of(vm, "squeezed") ? "squeezed"
+                                                                  : text_of(vm, "state");
+}
+
 enum tone state_tone(const json_t *vm)
 {
     if (state_is(vm, STATE_MANAGED))
-        return TONE_GOOD;
+        return flag_of(vm, "squeezed") ? TONE_WARNING : TONE_GOOD;
     if (state_is(vm, STATE_DISTRESSED))
         return TONE_BAD;
     bool in_order = state_is(vm, STATE_WARMING_UP) || state_is(vm, STATE_BOOTING) ||

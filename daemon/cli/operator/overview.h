@@ -21,3 +21,6 @@ int name_columns(const json_t *vms, int most_columns);
 void append_row(GString *out, const json_t *vm, int name_width);
 
 enum tone state_tone(const json_t *vm);
+
+/* Its state, or "squeezed" for a managed VM that a shortage holds small. */
+const char *state_word(const json_t *vm);

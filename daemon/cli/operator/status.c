@@ -21,6 +21,15 @@ static void print_note(const char *text)
     print_wrapped(NOTE_INDENT, text);
 }
 
+static void print_harm(const json_t *vm)
+{
+    if (number_of(vm, "squeezed_s") < 1 && bytes_of(vm, "reread_bytes") < MIB)
+        return;
+    g_autofree char *harm = harm_text(number_of(vm, "squeezed_s"), bytes_of(vm, "reread_bytes"));
+    g_autofree char *note = g_strconcat("harm so far: ", harm, NULL);
+    print_note(note);
+}
+
 static void print_table(const json_t *vms)
 {
     int room = terminal_columns() - FIGURE_COLUMNS - 2 - STATE_COLUMNS;
@@ -34,14 +43,16 @@ static void print_table(const json_t *vms)
         const json_t *vm = json_array_get(vms, i);
         append_row(g_string_truncate(row, 0), vm, name_width);
         printf("%s  ", row->str);
-        print_toned(state_tone(vm), text_of(vm, "state"));
+        print_toned(state_tone(vm), state_word(vm));
         putchar('\n');
         if (text_columns(text_of(vm, "label")) > name_width)
             print_note(text_of(vm, "label"));
         if (has_namesake(vms, i))
             print_note(text_of(vm, "key"));
-        if (!state_is(vm, STATE_MANAGED) || !text_is(vm, "reclaim", "always"))
+        if (!state_is(vm, STATE_MANAGED) || !text_is(vm, "reclaim", "always") ||
+            flag_of(vm, "squeezed"))
             print_note(text_of(vm, "detail"));
+        print_harm(vm);
     }
 }
 

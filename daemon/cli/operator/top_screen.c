@@ -87,7 +87,7 @@ static void draw_row(int row, const json_t *vm, int name_width, attr_t look)
     append_row(figures, vm, name_width);
     draw(row, 0, look, figures->str);
     if (vm) {
-        draw(row, state_column, look ? look : look_of(state_tone(vm)), text_of(vm, "state"));
+        draw(row, state_column, look ? look : look_of(state_tone(vm)), state_word(vm));
         draw_trend(row, trend_column, A_NORMAL, text_of(vm, "trend"));
     } else {
         draw(row, state_column, look, "STATE");

@@ -1,5 +1,5 @@
 /* Serves the control socket: one request and one reply a connection. */
-#include "service/interfaces.h"
+#include "service/operator/servers.h"
 
 #include "service/operator/connections.h"
 #include "service/operator/control_socket.h"
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 struct control_server {
-    struct service *service;
+    const struct daemon *daemon;
     char *path;
     struct stat file;
     gid_t read_group;
@@ -25,7 +25,7 @@ struct control_server {
 };
 
 struct client {
-    struct service *service;
+    const struct daemon *daemon;
     struct connections *peers;
     struct bufferevent *stream;
     bool may_change;
@@ -55,7 +55,7 @@ static void answer(struct client *client, size_t length)
     struct evbuffer *input = bufferevent_get_input(client->stream);
     const char *text = length > 0 ? (const char *)evbuffer_pullup(input, (ssize_t)length) : "";
     bufferevent_disable(client->stream, EV_READ);
-    client->reply = answer_request(client->service, text, length, client->may_change);
+    client->reply = answer_request(client->daemon, text, length, client->may_change);
     send_more(client->stream, client);
 }
 
@@ -103,7 +103,7 @@ static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_sock
         return;
     }
     struct client *client = g_new(struct client, 1);
-    *client = (struct client){server->service, peers, stream, access == ACCESS_CHANGE, NULL};
+    *client = (struct client){server->daemon, peers, stream, access == ACCESS_CHANGE, NULL};
     bufferevent_setcb(stream, on_input, send_more, on_event, client);
     bufferevent_enable(stream, EV_READ);
 }
@@ -121,7 +121,7 @@ static bool find_group(const char *name, gid_t *ret_group, GError **error)
     return true;
 }
 
-struct control_server *control_server_open(struct service *service, const char *path,
+struct control_server *control_server_open(const struct daemon *daemon, const char *path,
                                            const char *read_group, GError **error)
 {
     g_autofree struct control_server *server = g_new0(struct control_server, 1);
@@ -131,8 +131,8 @@ struct control_server *control_server_open(struct service *service, const char *
     int fd = control_socket_bind(path, server->read_group, error);
     if (fd < 0)
         return NULL;
-    server->listener = evconnlistener_new(service->loop, on_accept, server, LISTENER_OPTIONS,
-                                          LISTENER_BACKLOG, fd);
+    server->listener =
+        evconnlistener_new(daemon->loop, on_accept, server, LISTENER_OPTIONS, LISTENER_BACKLOG, fd);
     if (!server->listener) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot listen on control_socket: %s",
                     g_strerror(errno));
@@ -140,11 +140,11 @@ struct control_server *control_server_open(struct service *service, const char *
         return NULL;
     }
     lstat(path, &server->file);
-    server->service = service;
+    server->daemon = daemon;
     server->path = g_strdup(path);
     server->rest = listener_rest_on_error(server->listener);
-    server->operators = connections_new(service->loop);
-    server->readers = connections_new(service->loop);
+    server->operators = connections_new(daemon->loop);
+    server->readers = connections_new(daemon->loop);
     return g_steal_pointer(&server);
 }
 

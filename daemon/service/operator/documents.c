@@ -1,7 +1,12 @@
 #include "service/operator/documents.h"
 
 #include "host/clock.h"
-#include "service/operator/figures.h"
+#include "service/operator/totals.h"
+#include "service/recording.h"
+#include "service/state.h"
+#include "service/state_text.h"
+#include "service/troubles.h"
+#include "service/vm_settings.h"
 #include "text/text.h"
 
 #include <math.h>
@@ -9,19 +14,13 @@
 
 #define TREND_POINTS 30
 
-const char *hold_word(enum hold hold)
-{
-    static const char *const words[] = {
-        [HOLD_NONE] = "none", [HOLD_PAUSED] = "paused", [HOLD_RELEASED] = "released"};
-    return words[hold];
-}
-
 static const char *reclaim_word(enum reclaim_mode mode)
 {
     static const char *const words[] = {[RECLAIM_AUTO] = "auto",
                                         [RECLAIM_ALWAYS] = "always",
                                         [RECLAIM_PRESSURE] = "pressure",
-                                        [RECLAIM_NEVER] = "never"};
+                                        [RECLAIM_NEVER] = "never",
+                                        [RECLAIM_TRIM] = "trim"};
     return words[mode];
 }
 
@@ -83,31 +82,37 @@ static json_t *put_object(json_t *object, const char *key)
     return inner;
 }
 
-static void put_host(json_t *host, const struct service *service)
+static void put_host(json_t *host, const struct daemon *daemon)
 {
-    struct budget_summary budget = controller_budget(service->controller);
-    put_bytes(host, "total_bytes", service->host.total_bytes);
-    put_bytes(host, "available_bytes", service->host.available_bytes);
-    put_number(host, "pressure_percent", service->host.pressure_percent);
-    put_bytes(host, "reserve_bytes", service->policy.reserve_bytes);
-    put_bytes(host, "budget_bytes", service->policy.budget_bytes);
+    struct budget_summary budget = controller_budget(daemon->controller);
+    put_bytes(host, "total_bytes", daemon->host_reading.total_bytes);
+    put_bytes(host, "available_bytes", daemon->host_reading.available_bytes);
+    put_number(host, "pressure_percent", daemon->host_reading.pressure_percent);
+    put_bytes(host, "reserve_bytes", daemon->policy.reserve_bytes);
+    put_bytes(host, "budget_bytes", daemon->policy.budget_bytes);
     put_bytes(host, "capacity_bytes", budget.capacity_bytes);
     put_bytes(host, "committed_bytes", budget.committed_bytes);
     put_bytes(host, "spare_bytes", budget.spare_bytes);
+    put_bytes(host, "needed_bytes", budget.needed_bytes);
+    put_bytes(host, "wanted_bytes", budget.wanted_bytes);
+    put_flag(host, "is_cgroup_limit", budget.limit_index >= 0);
     put_flag(host, "shortage", budget.shortage);
     put_flag(host, "needs_exceed_capacity", budget.needs_exceed_capacity);
 }
 
-static void put_totals(json_t *object, const struct service *service)
+static void put_totals(json_t *object, const struct daemon *daemon)
 {
-    struct totals totals = sum_vms(service);
-    put_count(object, "vms", service->vms->len);
+    struct totals totals = sum_vms(daemon);
+    put_count(object, "vms", daemon->vm_list->vms->len);
     put_bytes(object, "configured_bytes", totals.configured_bytes);
     put_bytes(object, "size_bytes", totals.size_bytes);
     put_bytes(object, "need_bytes", totals.need_bytes);
     put_bytes(object, "floor_bytes", totals.floor_bytes);
     put_bytes(object, "ballooned_bytes", totals.ballooned_bytes);
     put_bytes(object, "saved_bytes", totals.saved_bytes);
+    put_bytes(object, "imagined_saved_bytes",
+              daemon->is_dry_run ? totals.imagined_saved_bytes : UNKNOWN);
+    put_count(object, "squeezed_vms", totals.squeezed_count);
 }
 
 static json_t *trouble_list(GHashTable *troubles)
@@ -120,37 +125,43 @@ static json_t *trouble_list(GHashTable *troubles)
     return list;
 }
 
-json_t *service_document(const struct service *service)
+json_t *daemon_document(const struct daemon *daemon)
 {
     json_t *document = json_object();
-    json_t *daemon = put_object(document, "daemon");
-    put_text(daemon, "version", AEROSTAT_VERSION);
-    put(daemon, "pid", json_integer(getpid()));
-    put_number(daemon, "uptime_s", clock_now_s() - service->started_s);
-    put_number(daemon, "interval_s", service->policy.interval_s);
-    put_count(daemon, "ticks", service->tick_count);
-    put_number(daemon, "tick_duration_s", service->tick_duration_s);
-    put_flag(daemon, "dry_run", service->policy.dry_run);
-    put_text(daemon, "hold", hold_word(service->hold));
-    put_flag(daemon, "reload_failed", service->reload_failed);
-    put_host(put_object(document, "host"), service);
-    put_totals(put_object(document, "totals"), service);
-    put(document, "troubles", trouble_list(service->troubles));
+    json_t *about = put_object(document, "daemon");
+    put_text(about, "version", AEROSTAT_VERSION);
+    put(about, "pid", json_integer(getpid()));
+    put_number(about, "uptime_s", clock_now_s() - daemon->started_s);
+    put_number(about, "interval_s", daemon->policy.interval_s);
+    put_count(about, "ticks", daemon->tick_count);
+    put_number(about, "tick_duration_s", daemon->tick_duration_s);
+    put_flag(about, "dry_run", daemon->is_dry_run);
+    put_text(about, "hold", hold_name(state_host_hold(daemon->state)));
+    put_flag(about, "reload_failed", daemon->last_reload_failed);
+    put_count(about, "dropped_log_entries", journal_dropped_entries(daemon->journal));
+    put_count(about, "dropped_recording_rows", recording_dropped_rows(daemon->recording));
+    put_host(put_object(document, "host"), daemon);
+    put_totals(put_object(document, "totals"), daemon);
+    put(document, "troubles", trouble_list(daemon->troubles->problems));
     return document;
 }
 
 static void put_table_columns(json_t *object, const struct managed_vm *vm,
                               const struct guest_report *report, double now_s)
 {
+    struct guest_report decided = guest_report(vm->guest);
     put_text(object, "state", state_name(report->state));
-    put_new_text(object, "detail", describe_state(vm, report, now_s));
+    put_new_text(object, "detail", state_text(vm, &decided, now_s));
     put_text(object, "reclaim", reclaim_word(report->reclaim));
     put_bytes(object, "size_bytes", report->actual_bytes);
     put_bytes(object, "target_bytes", report->target_bytes);
     put_bytes(object, "need_bytes", report->need_bytes);
     put_bytes(object, "floor_bytes", vm->policy.floor_bytes);
     put_bytes(object, "ceiling_bytes", vm->policy.ceiling_bytes);
-    put_bytes(object, "saved_bytes", saved_bytes(vm, report));
+    put_bytes(object, "saved_bytes", savings_bytes(&vm->savings));
+    put_flag(object, "squeezed", report->squeezed);
+    put_number(object, "squeezed_s", vm->harm.totals.squeezed_s);
+    put_bytes(object, "reread_bytes", vm->harm.totals.reread_bytes);
 }
 
 static void put_facts(json_t *object, const struct vm_facts *facts)
@@ -182,20 +193,20 @@ static void put_setup(json_t *object, const struct vm_setup *setup)
 static void put_particulars(json_t *object, const struct managed_vm *vm,
                             const struct guest_report *report, double now_s)
 {
-    put_new_text(object, "name", g_utf8_make_valid(vm->vm->name, -1));
-    put_new_text(object, "id", vm->vm->id ? printable_text(vm->vm->id) : NULL);
-    put_text(object, "backend", vm->vm->backend);
-    put(object, "pid", vm->vm->pid ? json_integer(vm->vm->pid) : NULL);
-    put_text(object, "hold", hold_word(guest_save(vm->guest).hold));
+    put_new_text(object, "name", g_utf8_make_valid(vm->source->name, -1));
+    put_new_text(object, "id", vm->source->id ? printable_text(vm->source->id) : NULL);
+    put_text(object, "backend", vm->source->backend);
+    put(object, "pid", vm->source->pid ? json_integer(vm->source->pid) : NULL);
+    put_text(object, "hold", hold_name(guest_save(vm->guest).hold));
     put_text(object, "reason", report->reason ? reason_name(report->reason) : NULL);
     put_text(object, "distress", report->distress ? distress_name(report->distress) : NULL);
-    put_flag(object, "squeezed", report->squeezed);
+    put_flag(object, "trimming", report->is_trimming);
     put_bytes(object, "available_bytes", report->available_bytes);
     put_bytes(object, "cache_bytes", report->cache_bytes);
     put_bytes(object, "rss_bytes", report->rss_bytes);
     put_number(object, "sample_age_s", report->sampled_s > 0 ? now_s - report->sampled_s : NAN);
     put_facts(put_object(object, "facts"), &vm->facts);
-    put_setup(put_object(object, "setup"), &vm->vm->setup);
+    put_setup(put_object(object, "setup"), &vm->source->setup);
 }
 
 static int64_t *read_window(const struct managed_vm *vm, size_t *ret_length)
@@ -232,7 +243,7 @@ json_t *vm_document(const struct managed_vm *vm, enum vm_view view, double now_s
     if (view == VIEW_NAMES)
         return document;
 
-    struct guest_report report = guest_report(vm->guest);
+    struct guest_report report = shown_report(vm);
     put_table_columns(document, vm, &report, now_s);
     if (view == VIEW_TREND)
         put(document, "trend", trend_digits(vm));
@@ -268,6 +279,7 @@ static void put_headroom(json_t *object, const struct managed_vm *vm,
     put_bytes(object, "learned_bytes", report->estimate.learned_headroom_bytes);
     put_bytes(object, "hot_cache_bytes", report->hot_cache_bytes);
     put_bytes(object, "burst_reserve_bytes", report->burst_reserve_bytes);
+    put_bytes(object, "margin_bytes", report->margin_bytes);
     put_number(object, "reaction_s", report->reaction_s);
     put_number(object, "deflate_bytes_per_s", report->deflate_bytes_per_s);
 }
@@ -278,28 +290,47 @@ static void append_setting(void *list, const struct setting_value *setting)
     put_text(object, "key", setting->key);
     put_new_text(object, "value", printable_text(setting->value));
     put_new_text(object, "origin", printable_text(setting->origin));
+    put_flag(object, "is_default", setting->is_default);
     json_array_append_new(list, object);
 }
 
-json_t *explain_document(const struct service *service, const struct managed_vm *vm, double now_s)
+static json_t *adviser_list(const struct managed_vm *vm)
 {
-    struct guest_report report = guest_report(vm->guest);
+    struct explanation explanation = guest_explain(vm->guest);
+    json_t *list = json_array();
+    for (enum adviser adviser = 0; adviser < ADVISER_COUNT; adviser++) {
+        const struct figure *figure = &explanation.figures[adviser];
+        bool advises = figure->size_bytes > 0;
+        json_t *object = json_object();
+        put_text(object, "name", adviser_name(adviser));
+        put_bytes(object, "size_bytes", advises ? figure->size_bytes : UNKNOWN);
+        put_text(object, "reason", advises ? reason_name(figure->reason) : NULL);
+        put_flag(object, "won", advises && adviser == explanation.winner);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+json_t *explain_document(const struct daemon *daemon, const struct managed_vm *vm, double now_s)
+{
+    struct guest_report report = shown_report(vm);
     json_t *document = vm_document(vm, VIEW_FULL, now_s);
-    put_flag(document, "dry_run", service->policy.dry_run);
-    put_number(document, "interval_s", service->policy.interval_s);
+    put_flag(document, "dry_run", daemon->is_dry_run);
+    put_number(document, "interval_s", daemon->policy.interval_s);
     put(document, "window_bytes", window_list(vm));
-    put_forecast(put_object(document, "fit"), &report.estimate, service->policy.interval_s);
+    put_forecast(put_object(document, "fit"), &report.estimate, daemon->policy.interval_s);
     put_headroom(put_object(document, "headroom"), vm, &report);
+    put(document, "advisers", adviser_list(vm));
     put_bytes(document, "grant_bytes", report.grant_bytes);
 
     json_t *counts = put_object(document, "counts");
-    put_count(counts, "samples", vm->sample_count);
-    put_count(counts, "grows", vm->grow_count);
-    put_count(counts, "shrinks", vm->shrink_count);
-    put_count(counts, "distresses", vm->distress_count);
+    put_count(counts, "samples", vm->counts.samples);
+    put_count(counts, "grows", vm->counts.grows);
+    put_count(counts, "shrinks", vm->counts.shrinks);
+    put_count(counts, "distresses", vm->counts.distresses);
 
     json_t *settings = json_array();
-    service_each_setting(service, vm, append_setting, settings);
+    vm_settings_each(daemon->config, vm->source, append_setting, settings);
     put(document, "settings", settings);
     return document;
 }

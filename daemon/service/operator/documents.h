@@ -1,7 +1,7 @@
 /* The host and its VMs as JSON. docs/cli.md lists the fields. */
 #pragma once
 
-#include "service/service.h"
+#include "service/vm_list.h"
 
 #include <jansson.h>
 
@@ -13,11 +13,9 @@ enum vm_view {
 };
 
 /* The status without its list of VMs. */
-json_t *service_document(const struct service *service);
+json_t *daemon_document(const struct daemon *daemon);
 
 json_t *vm_document(const struct managed_vm *vm, enum vm_view view, double now_s);
 
 /* The full view, with the window, the fit, the headroom and the settings. */
-json_t *explain_document(const struct service *service, const struct managed_vm *vm, double now_s);
-
-const char *hold_word(enum hold hold);
+json_t *explain_document(const struct daemon *daemon, const struct managed_vm *vm, double now_s);

@@ -1,8 +1,10 @@
 #include "service/operator/metrics.h"
 
 #include "host/clock.h"
-#include "service/operator/figures.h"
-#include "service/operator/lineup.h"
+#include "service/operator/sorted_vms.h"
+#include "service/operator/totals.h"
+#include "service/recording.h"
+#include "service/troubles.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,6 +24,9 @@ enum vm_metric {
     VM_RSS,
     VM_SAVED,
     VM_SQUEEZED,
+    VM_SQUEEZED_TIME,
+    VM_REREAD,
+    VM_MARGIN,
     VM_DEFLATE_ON_OOM,
     VM_SAMPLE_AGE,
     VM_SAMPLES,
@@ -48,8 +53,11 @@ static const struct family vm_families[VM_METRIC_COUNT] = {
     [VM_FLOOR] = {"vm_floor_bytes", "The least size allowed."},
     [VM_CEILING] = {"vm_ceiling_bytes", "The greatest size allowed."},
     [VM_RSS] = {"vm_rss_bytes", "Host memory that the QEMU process occupies."},
-    [VM_SAVED] = {"vm_saved_bytes", "Fall of RSS from its peak, up to what the balloon holds."},
+    [VM_SAVED] = {"vm_saved_bytes", "Host memory that shrinks freed, less what has been regained."},
     [VM_SQUEEZED] = {"vm_squeezed", "1 if a shortage keeps the VM smaller than it would be."},
+    [VM_SQUEEZED_TIME] = {"vm_squeezed_seconds_total", "Time held below its wish by a shortage."},
+    [VM_REREAD] = {"vm_reread_bytes_total", "Upper bound on disk reads caused by taking cache."},
+    [VM_MARGIN] = {"vm_margin_bytes", "Available memory that only a shortage takes."},
     [VM_DEFLATE_ON_OOM] = {"vm_deflate_on_oom", "1 if the guest is known to use deflate-on-oom."},
     [VM_SAMPLE_AGE] = {"vm_sample_age_seconds", "Time since the last usable statistics."},
     [VM_SAMPLES] = {"vm_samples_total", "Times that statistics were read."},
@@ -59,9 +67,9 @@ static const struct family vm_families[VM_METRIC_COUNT] = {
 };
 
 struct scrape {
-    const struct service *service;
-    struct lineup *lineup;
-    GPtrArray *labels; /* of each VM in the lineup */
+    const struct daemon *daemon;
+    struct sorted_vms *sorted;
+    GPtrArray *labels; /* of each VM in `sorted` */
     GString *piece;
     bool begun;
     enum vm_metric metric;
@@ -88,14 +96,17 @@ static double vm_value(enum vm_metric metric, const struct managed_vm *vm,
         [VM_FLOOR] = known(vm->policy.floor_bytes),
         [VM_CEILING] = known(vm->policy.ceiling_bytes),
         [VM_RSS] = known(report->rss_bytes),
-        [VM_SAVED] = known(saved_bytes(vm, report)),
+        [VM_SAVED] = known(savings_bytes(&vm->savings)),
         [VM_SQUEEZED] = report->squeezed,
+        [VM_SQUEEZED_TIME] = vm->harm.totals.squeezed_s,
+        [VM_REREAD] = known(vm->harm.totals.reread_bytes),
+        [VM_MARGIN] = known(report->margin_bytes),
         [VM_DEFLATE_ON_OOM] = vm->facts.deflate_on_oom,
         [VM_SAMPLE_AGE] = report->sampled_s > 0 ? now_s - report->sampled_s : NAN,
-        [VM_SAMPLES] = (double)vm->sample_count,
-        [VM_GROWS] = (double)vm->grow_count,
-        [VM_SHRINKS] = (double)vm->shrink_count,
-        [VM_DISTRESSES] = (double)vm->distress_count,
+        [VM_SAMPLES] = (double)vm->counts.samples,
+        [VM_GROWS] = (double)vm->counts.grows,
+        [VM_SHRINKS] = (double)vm->counts.shrinks,
+        [VM_DISTRESSES] = (double)vm->counts.distresses,
     };
     return values[metric];
 }
@@ -116,7 +127,7 @@ static void append_series(GString *out, const char *name, const char *labels, do
     if (value == floor(value) && fabs(value) < 1e18) /* several times faster than %g */
         snprintf(number, sizeof number, " %lld\n", (long long)value);
     else
-        snprintf(number, sizeof number, " %.6g\n", value);
+        snprintf(number, sizeof number, " %.10g\n", value);
     g_string_append(out, "aerostat_");
     g_string_append(out, name);
     if (labels) {
@@ -138,37 +149,42 @@ static void append_counts(GString *out, const struct totals *totals)
     }
 }
 
-static void append_host(GString *out, const struct service *service)
+static void append_host(GString *out, const struct daemon *daemon)
 {
-    struct budget_summary budget = controller_budget(service->controller);
-    struct totals totals = sum_vms(service);
-    const struct host_reading *host = &service->host;
+    struct budget_summary budget = controller_budget(daemon->controller);
+    struct totals totals = sum_vms(daemon);
+    const struct host_reading *host = &daemon->host_reading;
     const struct {
         struct family family;
         double value;
     } metrics[] = {
-        {{"uptime_seconds", "Time since the daemon started."}, clock_now_s() - service->started_s},
-        {{"ticks_total", "Completed ticks."}, (double)service->tick_count},
-        {{"tick_duration_seconds", "Time that the last tick took."}, service->tick_duration_s},
-        {{"dry_run", "1 if no balloon is moved."}, service->policy.dry_run},
-        {{"last_reload_successful", "0 if the last reload was refused."}, !service->reload_failed},
+        {{"uptime_seconds", "Time since the daemon started."}, clock_now_s() - daemon->started_s},
+        {{"ticks_total", "Completed ticks."}, (double)daemon->tick_count},
+        {{"tick_duration_seconds", "Time that the last tick took."}, daemon->tick_duration_s},
+        {{"dry_run", "1 if no balloon is moved."}, daemon->is_dry_run},
+        {{"last_reload_successful", "0 if the last reload was refused."},
+         !daemon->last_reload_failed},
         {{"troubles", "Things that the daemon cannot use now, such as sockets."},
-         g_hash_table_size(service->troubles)},
-        {{"host_memory_bytes", "RAM outside hugepages, within cgroup limits."},
+         g_hash_table_size(daemon->troubles->problems)},
+        {{"dropped_log_entries_total", "Entries lost while the log was not being read."},
+         (double)journal_dropped_entries(daemon->journal)},
+        {{"dropped_recording_rows_total", "Rows lost to a slow or failing record_dir."},
+         (double)recording_dropped_rows(daemon->recording)},
+        {{"host_memory_bytes", "RAM outside hugepages, within a container's limit."},
          known(host->total_bytes)},
         {{"host_available_bytes", "The host's available memory, with reclaimable ARC."},
          known(host->available_bytes)},
         {{"host_reserve_bytes", "What an automatic budget keeps available for the host."},
-         known(service->policy.reserve_bytes)},
+         known(daemon->policy.reserve_bytes)},
         {{"host_pressure_ratio", "Share of the last minute in which tasks waited for memory."},
          host->pressure_percent / 100},
-        {{"budget_capacity_bytes", "The most that the VMs' sizes may add up to now."},
+        {{"budget_capacity_bytes", "The most that the VMs may hold now."},
          known(budget.capacity_bytes)},
-        {{"budget_committed_bytes", "What the VMs' sizes add up to."},
+        {{"budget_committed_bytes", "What the VMs hold: their sizes, or under auto their RSS."},
          known(budget.committed_bytes)},
         {{"shortage", "1 while the host is short of memory."}, budget.shortage},
-        {{"needs_exceed_capacity", "1 while the VMs need more than there is."},
-         budget.needs_exceed_capacity},
+        {{"needs_exceed_capacity", "1 while the VMs need more than there is; 0 in a dry run."},
+         budget.needs_exceed_capacity && !daemon->is_dry_run},
         {{"ballooned_bytes", "What all balloons hold."}, known(totals.ballooned_bytes)},
         {{"saved_bytes", "What the host got back from all VMs, by RSS."},
          known(totals.saved_bytes)},
@@ -182,10 +198,10 @@ static void append_host(GString *out, const struct service *service)
 
 static void append_vm(struct scrape *scrape, double now_s)
 {
-    const struct managed_vm *vm = lineup_vm(scrape->lineup, scrape->position);
+    const struct managed_vm *vm = sorted_vms_at(scrape->sorted, scrape->position);
     if (!vm)
         return;
-    struct guest_report report = guest_report(vm->guest);
+    struct guest_report report = shown_report(vm);
     const char *labels = scrape->labels->pdata[scrape->position];
     g_autofree char *with_state =
         scrape->metric == VM_STATE
@@ -204,21 +220,21 @@ static char *vm_labels(const struct managed_vm *vm)
     return g_strconcat("vm=\"", name->str, "\",key=\"", key, "\"", NULL);
 }
 
-struct scrape *scrape_new(const struct service *service)
+struct scrape *scrape_new(const struct daemon *daemon)
 {
     struct scrape *scrape = g_new0(struct scrape, 1);
-    scrape->service = service;
-    scrape->lineup = lineup_new(service);
+    scrape->daemon = daemon;
+    scrape->sorted = sorted_vms_new(daemon->vm_list->vms);
     scrape->piece = g_string_new(NULL);
     scrape->labels = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < lineup_length(scrape->lineup); i++)
-        g_ptr_array_add(scrape->labels, vm_labels(lineup_vm(scrape->lineup, i)));
+    for (size_t i = 0; i < sorted_vms_length(scrape->sorted); i++)
+        g_ptr_array_add(scrape->labels, vm_labels(sorted_vms_at(scrape->sorted, i)));
     return scrape;
 }
 
 void scrape_free(struct scrape *scrape)
 {
-    lineup_free(scrape->lineup);
+    sorted_vms_free(scrape->sorted);
     g_ptr_array_unref(scrape->labels);
     g_string_free(scrape->piece, TRUE);
     g_free(scrape);
@@ -228,11 +244,11 @@ const GString *scrape_next(struct scrape *scrape)
 {
     GString *piece = g_string_truncate(scrape->piece, 0);
     if (!scrape->begun)
-        append_host(piece, scrape->service);
+        append_host(piece, scrape->daemon);
     scrape->begun = true;
 
     double now_s = clock_now_s();
-    size_t length = lineup_length(scrape->lineup);
+    size_t length = sorted_vms_length(scrape->sorted);
     while (length > 0 && scrape->metric < VM_METRIC_COUNT && piece->len < PIECE_BYTES) {
         if (scrape->position == 0)
             append_family(piece, vm_families[scrape->metric]);

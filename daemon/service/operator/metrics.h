@@ -1,11 +1,11 @@
 /* One scrape, in Prometheus's text format. docs/monitoring.md lists the metrics. */
 #pragma once
 
-#include "service/service.h"
+#include "service/vm_list.h"
 
 struct scrape;
 
-struct scrape *scrape_new(const struct service *service);
+struct scrape *scrape_new(const struct daemon *daemon);
 void scrape_free(struct scrape *scrape);
 
 /* The next few lines, valid until the next call; NULL after the last. */

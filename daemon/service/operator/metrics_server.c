@@ -1,5 +1,5 @@
 /* Serves /metrics. A scrape goes out in pieces, each made when the last has been sent. */
-#include "service/interfaces.h"
+#include "service/operator/servers.h"
 
 #include "service/operator/connections.h"
 #include "service/operator/listener.h"
@@ -12,7 +12,7 @@
 #define LARGEST_HEADERS_BYTES 16384
 
 struct metrics_server {
-    struct service *service;
+    const struct daemon *daemon;
     struct evhttp *http;
     struct event *rest;
     struct connections *clients;
@@ -65,7 +65,7 @@ static void on_scrape(struct evhttp_request *request, void *context)
         return;
     }
     struct transfer *transfer = g_new(struct transfer, 1);
-    *transfer = (struct transfer){request, scrape_new(server->service), evbuffer_new()};
+    *transfer = (struct transfer){request, scrape_new(server->daemon), evbuffer_new()};
     struct evhttp_connection *connection = evhttp_request_get_connection(request);
     evhttp_connection_set_closecb(connection, on_close, transfer);
     evhttp_send_reply_start(request, HTTP_OK, "OK");
@@ -94,10 +94,10 @@ static struct evconnlistener *listen_on(struct event_base *loop, const char *tex
                                    LISTENER_BACKLOG, (struct sockaddr *)&address, length);
 }
 
-struct metrics_server *metrics_server_open(struct service *service, const char *address,
+struct metrics_server *metrics_server_open(const struct daemon *daemon, const char *address,
                                            GError **error)
 {
-    struct evconnlistener *listener = listen_on(service->loop, address);
+    struct evconnlistener *listener = listen_on(daemon->loop, address);
     if (!listener) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
                     "cannot listen on metrics_listen %s: %s", address, g_strerror(errno));
@@ -105,8 +105,8 @@ struct metrics_server *metrics_server_open(struct service *service, const char *
     }
     struct metrics_server *server = g_new(struct metrics_server, 1);
     *server =
-        (struct metrics_server){service, evhttp_new(service->loop),
-                                listener_rest_on_error(listener), connections_new(service->loop)};
+        (struct metrics_server){daemon, evhttp_new(daemon->loop), listener_rest_on_error(listener),
+                                connections_new(daemon->loop)};
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_max_headers_size(server->http, LARGEST_HEADERS_BYTES);
     evhttp_set_max_body_size(server->http, 0);

@@ -1,8 +1,7 @@
 #include "service/operator/reply.h"
 
 #include "host/clock.h"
-#include "service/interfaces.h"
-#include "service/operator/lineup.h"
+#include "service/operator/sorted_vms.h"
 
 #define PIECE_BYTES 12000
 
@@ -11,8 +10,8 @@
 
 struct reply {
     GString *piece;
-    json_t *head;          /* until it is written */
-    struct lineup *lineup; /* of a status, until its last VM is written */
+    json_t *head;              /* until it is written */
+    struct sorted_vms *sorted; /* of a status, until its last VM is written */
     enum vm_view view;
     size_t position;
     bool needs_comma;
@@ -35,10 +34,10 @@ struct reply *reply_with_error(const char *format, ...)
     return reply_with(json_pack("{so?}", "error", message));
 }
 
-struct reply *reply_with_status(const struct service *service, enum vm_view view)
+struct reply *reply_with_status(const struct daemon *daemon, enum vm_view view)
 {
-    struct reply *reply = reply_with(service_document(service));
-    reply->lineup = lineup_new(service);
+    struct reply *reply = reply_with(daemon_document(daemon));
+    reply->sorted = sorted_vms_new(daemon->vm_list->vms);
     reply->view = view;
     return reply;
 }
@@ -49,7 +48,7 @@ void reply_free(struct reply *reply)
         return;
     g_string_free(reply->piece, TRUE);
     json_decref(reply->head);
-    lineup_free(reply->lineup);
+    sorted_vms_free(reply->sorted);
     g_free(reply);
 }
 
@@ -63,16 +62,16 @@ static void append_head(struct reply *reply)
 {
     g_string_append_c(reply->piece, '{');
     json_dump_callback(reply->head, append_bytes, reply->piece, JSON_STYLE | JSON_EMBED);
-    g_string_append(reply->piece, reply->lineup ? ",\"vms\":[" : "}\n");
+    g_string_append(reply->piece, reply->sorted ? ",\"vms\":[" : "}\n");
     g_clear_pointer(&reply->head, json_decref);
 }
 
 static void append_vms(struct reply *reply)
 {
     double now_s = clock_now_s();
-    size_t length = lineup_length(reply->lineup);
+    size_t length = sorted_vms_length(reply->sorted);
     while (reply->position < length && reply->piece->len < PIECE_BYTES) {
-        const struct managed_vm *vm = lineup_vm(reply->lineup, reply->position++);
+        const struct managed_vm *vm = sorted_vms_at(reply->sorted, reply->position++);
         if (!vm)
             continue;
         if (reply->needs_comma)
@@ -83,7 +82,7 @@ static void append_vms(struct reply *reply)
     }
     if (reply->position == length) {
         g_string_append(reply->piece, "]}\n");
-        g_clear_pointer(&reply->lineup, lineup_free);
+        g_clear_pointer(&reply->sorted, sorted_vms_free);
     }
 }
 
@@ -92,14 +91,14 @@ const GString *reply_next(struct reply *reply)
     g_string_truncate(reply->piece, 0);
     if (reply->head)
         append_head(reply);
-    if (reply->lineup)
+    if (reply->sorted)
         append_vms(reply);
     return reply->piece->len > 0 ? reply->piece : NULL;
 }
 
-void print_status_json(const struct service *service, FILE *out)
+void print_status_json(const struct daemon *daemon, FILE *out)
 {
-    struct reply *reply = reply_with_status(service, VIEW_FULL);
+    struct reply *reply = reply_with_status(daemon, VIEW_FULL);
     for (const GString *piece; (piece = reply_next(reply));)
         fputs(piece->str, out);
     reply_free(reply);

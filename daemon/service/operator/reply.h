@@ -8,8 +8,11 @@ struct reply;
 
 struct reply *reply_with(json_t *document); /* takes the document */
 struct reply *reply_with_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
-struct reply *reply_with_status(const struct service *service, enum vm_view view);
+struct reply *reply_with_status(const struct daemon *daemon, enum vm_view view);
 void reply_free(struct reply *reply);
 
 /* The next piece, valid until the next call; NULL after the last. */
 const GString *reply_next(struct reply *reply);
+
+/* The document behind `aerostat status --json`, for `aerostatd --survey`. */
+void print_status_json(const struct daemon *daemon, FILE *out);

@@ -1,12 +1,18 @@
 #include "service/operator/request.h"
 
 #include "host/clock.h"
-#include "service/operator/figures.h"
+#include "service/operator/totals.h"
 #include "text/text.h"
 
 #include <string.h>
 
 #define MOST_KEYS_LISTED 8
+
+struct request {
+    const char *command;
+    const char *vm; /* may be NULL */
+    int force;
+};
 
 static const struct {
     const char *name;
@@ -28,28 +34,28 @@ static struct reply *refuse(const char *problem, const char *untrusted)
 /* A key beats an id, and an id a name: whoever names a VM must not hide another one. */
 static int match_rank(const struct managed_vm *vm, const char *word)
 {
-    if (g_str_has_prefix(word, vm->vm->backend)) {
+    if (g_str_has_prefix(word, vm->source->backend)) {
         g_autofree char *key = escaped_key(vm);
         if (strcmp(word, key) == 0)
             return 3;
     }
-    if (g_strcmp0(word, vm->vm->id) == 0)
+    if (g_strcmp0(word, vm->source->id) == 0)
         return 2;
-    return strcmp(word, vm->label) == 0 || strcmp(word, vm->vm->name) == 0;
+    return strcmp(word, vm->label) == 0 || strcmp(word, vm->source->name) == 0;
 }
 
-static GPtrArray *best_matches(const struct service *service, const char *word)
+static GPtrArray *best_matches(const struct daemon *daemon, const char *word)
 {
     GPtrArray *matches = g_ptr_array_new();
     int best_rank = 1;
-    for (guint i = 0; i < service->vms->len; i++) {
-        int rank = match_rank(service->vms->pdata[i], word);
+    for (guint i = 0; i < daemon->vm_list->vms->len; i++) {
+        int rank = match_rank(daemon->vm_list->vms->pdata[i], word);
         if (rank > best_rank) {
             g_ptr_array_set_size(matches, 0);
             best_rank = rank;
         }
         if (rank == best_rank)
-            g_ptr_array_add(matches, service->vms->pdata[i]);
+            g_ptr_array_add(matches, daemon->vm_list->vms->pdata[i]);
     }
     return matches;
 }
@@ -66,10 +72,10 @@ static struct reply *refuse_ambiguous(const GPtrArray *matches)
 }
 
 /* Returns the refusal, or NULL if `word` names exactly one VM. */
-static struct reply *find_vm(const struct service *service, const char *word,
+static struct reply *find_vm(const struct daemon *daemon, const char *word,
                              struct managed_vm **ret_vm)
 {
-    g_autoptr(GPtrArray) matches = best_matches(service, word);
+    g_autoptr(GPtrArray) matches = best_matches(daemon, word);
     if (matches->len == 0)
         return refuse("no such VM", word);
     if (matches->len > 1)
@@ -78,44 +84,73 @@ static struct reply *find_vm(const struct service *service, const char *word,
     return NULL;
 }
 
-static struct reply *explain(const struct service *service, const char *word)
+static struct reply *explain(const struct daemon *daemon, const char *word)
 {
     struct managed_vm *vm = NULL;
-    struct reply *refusal = word ? find_vm(service, word, &vm) : reply_with_error("name a VM");
-    return refusal ? refusal : reply_with(explain_document(service, vm, clock_now_s()));
+    struct reply *refusal = word ? find_vm(daemon, word, &vm) : reply_with_error("name a VM");
+    return refusal ? refusal : reply_with(explain_document(daemon, vm, clock_now_s()));
 }
 
-static struct reply *change_hold(struct service *service, const char *word, enum hold hold)
+/* Returns the refusal, or NULL if there is room. */
+static struct reply *check_release(const struct daemon *daemon, const struct managed_vm *vm)
+{
+    struct release_cost cost = controller_release_cost(daemon->controller, vm ? vm->guest : NULL);
+    int64_t room_bytes = max_bytes(cost.room_bytes, 0);
+    if (daemon->is_dry_run || cost.wanted_bytes < room_bytes + MIB)
+        return NULL;
+    return reply_with_error(
+        "releasing %s takes %s, and %s has only %s to spare; `aerostat release --force` does it "
+        "all the same",
+        vm ? vm->label : "all VMs", size_text_beside(cost.wanted_bytes, room_bytes).text,
+        daemon->policy.budget_bytes == UNKNOWN ? "the host" : "the budget or the host",
+        size_text_beside(room_bytes, cost.wanted_bytes).text);
+}
+
+static int count_own_holds(const GPtrArray *vms)
+{
+    int count = 0;
+    for (guint i = 0; i < vms->len; i++)
+        count += ((const struct managed_vm *)vms->pdata[i])->own_hold != HOLD_NONE;
+    return count;
+}
+
+static struct reply *change_hold(const struct daemon *daemon, const struct request *request,
+                                 enum hold hold)
 {
     struct managed_vm *vm = NULL;
-    struct reply *refusal = word ? find_vm(service, word, &vm) : NULL;
+    struct reply *refusal = request->vm ? find_vm(daemon, request->vm, &vm) : NULL;
+    if (!refusal && hold == HOLD_RELEASED && !request->force)
+        refusal = check_release(daemon, vm);
     if (refusal)
         return refusal;
-    service_hold(service, vm, hold);
-    return reply_with(json_pack("{ss ss? si sb}", "hold", hold_word(hold), "vm",
-                                vm ? vm->label : NULL, "vms", vm ? 1 : (int)service->vms->len,
-                                "dry_run", service->policy.dry_run));
+    vm_list_hold(daemon->vm_list, vm, hold);
+    const GPtrArray *vms = daemon->vm_list->vms;
+    return reply_with(json_pack("{ss ss? si si sb}", "hold", hold_name(hold), "vm",
+                                vm ? vm->label : NULL, "vms", vm ? 1 : (int)vms->len, "own_holds",
+                                count_own_holds(vms), "dry_run", daemon->is_dry_run));
 }
 
-static struct reply *run(struct service *service, const char *command, const char *word,
+static struct reply *run(const struct daemon *daemon, const struct request *request,
                          bool may_change)
 {
+    const char *command = request->command;
+    const char *word = request->vm;
     if (strcmp(command, "explain") == 0)
-        return explain(service, word);
+        return explain(daemon, word);
     for (size_t i = 0; i < G_N_ELEMENTS(listings); i++)
         if (strcmp(command, listings[i].name) == 0)
             return word ? reply_with_error("%s takes no VM", command)
-                        : reply_with_status(service, listings[i].view);
+                        : reply_with_status(daemon, listings[i].view);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         if (strcmp(command, changes[i].name) == 0)
-            return may_change ? change_hold(service, word, changes[i].hold)
+            return may_change ? change_hold(daemon, request, changes[i].hold)
                               : reply_with_error("permission denied: only root and the daemon's "
                                                  "own user may %s VMs",
                                                  command);
     return refuse("unknown command", command);
 }
 
-struct reply *answer_request(struct service *service, const char *text, size_t length,
+struct reply *answer_request(const struct daemon *daemon, const char *text, size_t length,
                              bool may_change)
 {
     if (length > LARGEST_REQUEST_BYTES)
@@ -123,11 +158,10 @@ struct reply *answer_request(struct service *service, const char *text, size_t l
 
     /* Strict, because a misspelt "vm" would otherwise mean every VM. */
     json_error_t error;
-    const char *command = NULL;
-    const char *word = NULL;
-    json_auto_t *request = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
-    if (!request ||
-        json_unpack_ex(request, &error, JSON_STRICT, "{ss s?s}", "command", &command, "vm", &word))
+    struct request request = {0};
+    json_auto_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
+    if (!json || json_unpack_ex(json, &error, JSON_STRICT, "{ss s?s s?b}", "command",
+                                &request.command, "vm", &request.vm, "force", &request.force))
         return refuse("bad request", error.text);
-    return run(service, command, word, may_change);
+    return run(daemon, &request, may_change);
 }

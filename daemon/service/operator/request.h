@@ -6,5 +6,5 @@
 #define LARGEST_REQUEST_BYTES 16384
 
 /* `text` is untrusted. There is always a reply, if only an error. */
-struct reply *answer_request(struct service *service, const char *text, size_t length,
+struct reply *answer_request(const struct daemon *daemon, const char *text, size_t length,
                              bool may_change);

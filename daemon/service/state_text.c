@@ -1,8 +1,11 @@
-/* A VM's state in one sentence, for the log and for `aerostat status`. */
-#include "service/service.h"
+#include "service/state_text.h"
+
 #include "text/text.h"
 
 #include <math.h>
+
+/* How long a guest may take from its start to its first statistics. Assumed. */
+#define LONGEST_BOOT_S 120.0
 
 static const char *const distress_words[DISTRESS_COUNT] = {
     [DISTRESS_NONE] = "it was in distress",
@@ -12,6 +15,7 @@ static const char *const distress_words[DISTRESS_COUNT] = {
     [DISTRESS_OOM_KILL] = "its kernel made an OOM kill",
     [DISTRESS_ALLOC_STALLS] = "its allocations stalled",
     [DISTRESS_STALLED_INFLATION] = "its balloon stalled short of the target",
+    [DISTRESS_HUGETLB_FAILURE] = "it could not allocate huge pages",
     [DISTRESS_SILENT] = "it stopped sending statistics",
 };
 
@@ -22,8 +26,8 @@ static const char *const obstacle_words[] = {
     [OBSTACLE_PASSTHROUGH] = "a passthrough device pins its memory, so a balloon frees nothing",
     [OBSTACLE_HUGEPAGES] = "it runs on hugepages, so a balloon frees nothing",
     [OBSTACLE_LOCKED_MEMORY] = "its memory is locked, so a balloon frees nothing",
-    [OBSTACLE_FIXED_MEMORY] = ("it has fixed memory; give it a minimum in Proxmox, or a floor in a "
-                               "[vm] section"),
+    [OBSTACLE_FIXED_MEMORY] = "it has fixed memory; to let it shrink, set a `floor` for it",
+    [OBSTACLE_PVESTATD] = "pvestatd balloons it; `aerostat doctor` shows how to hand it over",
     [OBSTACLE_CONFIG_LOCK] = "Proxmox has locked it, as for a backup or a snapshot",
 };
 
@@ -32,39 +36,58 @@ static const char *const plain_words[STATE_COUNT] = {
     [STATE_STOPPING] = "shutting down: not shrunk meanwhile",
     [STATE_HELD] = "paused by the operator: it may grow but is not shrunk, until `aerostat resume`",
     [STATE_RELEASED] = "released by the operator: it keeps its memory until `aerostat resume`",
-    [STATE_NO_DRIVER] = ("left alone: the guest has no balloon driver; unless it is still booting, "
-                         "load virtio_balloon, or on Windows install virtio-win"),
-    [STATE_NO_STATISTICS] =
-        ("left alone: the guest sends no usable statistics; unless it is still "
-         "booting, check its balloon driver, and on Windows the blnsvr service"),
+    [STATE_NO_DRIVER] = ("left alone: the guest has no balloon driver; load virtio_balloon, or on "
+                         "Windows install virtio-win"),
+    [STATE_NO_STATISTICS] = ("left alone: the guest sends no usable statistics; check its balloon "
+                             "driver, and on Windows the blnsvr service; FreeBSD sends none"),
 };
 
-static char *describe_obstacle(const struct managed_vm *vm)
+static const char *managed_words(const struct managed_vm *vm, const struct guest_report *report)
 {
-    if (vm->facts.obstacle != OBSTACLE_PVESTATD)
-        return g_strconcat("left alone: ", obstacle_words[vm->facts.obstacle], NULL);
-    g_autofree char *id = printable_text(vm->vm->id ? vm->vm->id : "ID");
-    return g_strdup_printf(
-        "left alone: pvestatd balloons it; hand it over with `qm set %s --shares 0`", id);
-}
-
-static char *describe_managed(const struct managed_vm *vm, const struct guest_report *report)
-{
+    if (report->squeezed)
+        return vm->daemon->is_dry_run ? "would be held below its wish, as memory would be short"
+                                      : "held below its wish, as memory is short: it may be slower";
+    if (vm->facts.obstacle == OBSTACLE_FIXED_MEMORY)
+        return "its cold memory is trimmed, but it has fixed memory, so it is not held smaller "
+               "even "
+               "in a shortage; to allow that, set a `floor` for it";
     if (report->reclaim == RECLAIM_ALWAYS)
-        return g_strdup("managed: kept at the size that it needs");
+        return "kept at the size that it needs";
+    if (report->reclaim == RECLAIM_TRIM)
+        return "its cold memory is trimmed; it is held smaller only when memory is short";
     if (vm->policy.reclaim == RECLAIM_PRESSURE)
-        return g_strdup("managed: shrunk only when the host is short (reclaim = pressure)");
-    return g_strdup("managed: shrunk only when the host is short, as it does not use "
-                    "deflate-on-oom; see `aerostat doctor`");
+        return "shrunk only when the host is short (reclaim = pressure)";
+    return "shrunk only when the host is short, as nothing else is safe for this guest; see "
+           "`aerostat doctor`";
 }
 
-char *describe_state(const struct managed_vm *vm, const struct guest_report *report, double now_s)
+static const char *unreachable_words(const struct vm *source)
 {
+    if (strcmp(source->backend, "libvirt") == 0)
+        return "libvirt does not answer for it, so it cannot be resized; check libvirtd and its "
+               "QEMU";
+    return "its QEMU does not answer, so it cannot be resized; check that process and its QMP "
+           "socket";
+}
+
+bool is_awaiting_driver(const struct managed_vm *vm, const struct guest_report *report,
+                        double now_s)
+{
+    return (report->state == STATE_NO_DRIVER || report->state == STATE_NO_STATISTICS) &&
+           now_s < vm->booted_s + LONGEST_BOOT_S;
+}
+
+char *state_text(const struct managed_vm *vm, const struct guest_report *report, double now_s)
+{
+    if (is_awaiting_driver(vm, report, now_s))
+        return g_strdup("just started: left alone until its balloon driver sends statistics");
     struct short_text left = duration_text(fmax(round(report->state_ends_s - now_s), 0));
     const char *distress = distress_words[report->distress];
     switch (report->state) {
     case STATE_MANAGED:
-        return describe_managed(vm, report);
+        return g_strconcat("managed: ", managed_words(vm, report), NULL);
+    case STATE_UNREACHABLE:
+        return g_strconcat("unreachable: ", unreachable_words(vm->source), NULL);
     case STATE_WARMING_UP:
         return report->need_bytes == UNKNOWN
                    ? g_strdup("warming up: waiting for its first statistics")
@@ -80,13 +103,13 @@ char *describe_state(const struct managed_vm *vm, const struct guest_report *rep
                                "other controller, or set reclaim = never",
                                left.text);
     case STATE_HANDS_OFF:
-        if (vm->settings_refused)
+        if (vm->has_bad_settings)
             return g_strdup("left alone: one of its settings is bad; mend that");
         return g_strdup(vm->policy.reclaim == RECLAIM_NEVER
                             ? "left alone: reclaim = never"
                             : "left alone: its floor is at or above its ceiling");
     case STATE_OBSTRUCTED:
-        return describe_obstacle(vm);
+        return g_strconcat("left alone: ", obstacle_words[vm->facts.obstacle], NULL);
     default:
         return g_strdup(plain_words[report->state]);
     }
