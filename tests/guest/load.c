@@ -20,6 +20,7 @@ static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
                             "       load TAG fallocate MIB MIB_PER_S\n"
                             "       load TAG read MIB MIB_PER_S PASSES\n"
                             "       load TAG pin MIB\n"
+                            "       load TAG scatter MIB ONE_PAGE_IN\n"
                             "       load TAG spin\n"
                             "A rate of 0 is full speed; -1 seconds or passes is forever.";
 
@@ -129,6 +130,23 @@ static void pin_cache(const char *tag, long size_mib)
     pause();
 }
 
+/* Touches that much, and keeps only some pages, so that no large block is left free. */
+static void scatter(const char *tag, long size_mib, long one_page_in)
+{
+    size_t size_bytes = (size_t)size_mib * MIB;
+    size_t stride_bytes = (size_t)one_page_in * PAGE_BYTES;
+    char *start =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED || madvise(start, size_bytes, MADV_NOHUGEPAGE) < 0)
+        err(EXIT_FAILURE, "cannot map %ld MiB", size_mib);
+    for (size_t offset = 0; offset < size_bytes; offset += PAGE_BYTES)
+        start[offset] = 1;
+    for (size_t offset = 0; offset + stride_bytes <= size_bytes; offset += stride_bytes)
+        madvise(start + offset + PAGE_BYTES, stride_bytes - PAGE_BYTES, MADV_DONTNEED);
+    printf("%s held_mib=%ld\n", tag, size_mib / one_page_in);
+    pause();
+}
+
 static void spin(void)
 {
     for (;;) {
@@ -155,6 +173,8 @@ int main(int argc, char **argv)
         read_disk(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
     else if (argc == 4 && strcmp(argv[2], "pin") == 0)
         pin_cache(argv[1], number(argv[3]));
+    else if (argc == 5 && strcmp(argv[2], "scatter") == 0)
+        scatter(argv[1], number(argv[3]), number(argv[4]));
     else if (argc == 3 && strcmp(argv[2], "spin") == 0)
         spin();
     else
