@@ -5,9 +5,9 @@ everything = [part['service'], part['cli'], simulator]
 checks = {
   'unit': [
     'budget', 'config', 'demand', 'fit_barrier', 'fit_classic', 'fit_derivatives', 'fit_workspace',
-    'host', 'hypervisor', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
+    'host', 'hypervisor', 'lifecycle', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
-  'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'shortage'],
+  'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'restarts', 'shortage', 'trim'],
 }
 check_main = static_library('check-main', 'unit/main.c', dependencies: check)
 foreach folder, names : checks

@@ -137,10 +137,8 @@ static enum balloon_event follow_earlier_order(struct balloon *balloon, int64_t 
     int64_t earlier_bytes = balloon->sent_bytes > 0 ? balloon->sent_bytes : at->actual_bytes;
     double resting_since_s = balloon->progress_s;
     balloon_accept_size(balloon, sample->received_s);
-    if (is_first || moved_bytes > 0) {
-        at->target_bytes = balloon->sent_bytes = max_bytes(earlier_bytes, at->actual_bytes);
-        at->has_arrived = is_at_target(at) && moved_bytes == 0;
-    } else if (moved_bytes == 0 && sample->freshness != SAMPLE_STALE) {
+    at->has_arrived = moved_bytes == 0 && (!is_first || earlier_bytes <= at->actual_bytes);
+    if (!is_first && moved_bytes == 0 && sample->freshness != SAMPLE_STALE) {
         balloon->progress_s = resting_since_s;
         at->is_inherited = sample->requested_s < resting_since_s + SETTLING_S;
     }

@@ -3,6 +3,8 @@
 
 #include "control/units.h"
 
+#include <stdbool.h>
+
 /* In the order in which memory is granted. A shortage takes it in the reverse order. */
 enum level {
     LEVEL_FLOOR,
@@ -32,6 +34,7 @@ struct claim {
     int64_t resident_bytes;
     int shares; /* 0 for a guest that is left alone, whose levels are all its size */
     enum shrinkability shrinks;
+    bool is_unsettled; /* Its balloon may be following an order that nobody remembers. */
     uint64_t limit_mask;
     struct account *account;
 };

@@ -54,6 +54,8 @@ struct claim guest_claim(struct guest *guest)
                           .resident_bytes = resident_bytes == UNKNOWN ? held_bytes : resident_bytes,
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
+                          .is_unsettled =
+                              now.balloon->is_inherited && !now.balloon->has_arrived && !is_fixed,
                           .limit_mask = guest->facts.limit_mask,
                           .account = &guest->account};
     int64_t most_bytes =

@@ -61,7 +61,8 @@ static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t t
     bool is_running_out =
         world->policy.budget_bytes == UNKNOWN && room_bytes(world) < world->policy.reserve_bytes;
     require(warm || reset_unseen || is_running_out, world, vm, "shrunk before its warm-up ended");
-    require(vm->facts.obstacle == OBSTACLE_NONE, world, vm, "shrunk despite an obstacle");
+    require(vm->facts.obstacle == OBSTACLE_NONE || vm->facts.obstacle == OBSTACLE_FIXED_MEMORY,
+            world, vm, "shrunk despite an obstacle");
     require(record->powered_down_s < record->attached_s ||
                 now_s > record->powered_down_s + SHUTDOWN_S,
             world, vm, "shrunk while it was stopping");

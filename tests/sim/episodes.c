@@ -108,6 +108,16 @@ static void run_episodes(struct world *world, double seconds, double restarted_s
     }
 }
 
+/* A boot storm, as after an update of a fleet. */
+static void reboot_many(struct world *world)
+{
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        if (vm->machine.fault == FAULT_NONE && by_chance(world, 0.3))
+            world_reboot(world, vm);
+    }
+}
+
 /* Episodes overlap on the host, a few at a time, but a guest has one at most. */
 #define EPISODES 4
 #define MEAN_STEP_S 30.0
@@ -140,7 +150,9 @@ struct world *run_soak(unsigned seed, int vm_count, double seconds)
             world_restart_daemon(world, world_random(world, 0.1, 3));
             restarted_s = world->now_s;
         } else if (chance < 0.01) {
-            world->host_use_mib = world_random(world, 0, 0.2) * world->total_mib;
+            world->host_use_goal_mib = world_random(world, 0, 0.2) * world->total_mib;
+        } else if (chance < 0.012) {
+            reboot_many(world);
         } else if (chance < 0.03) {
             world_remove(world, vm);
             add_soaked_guest(world);

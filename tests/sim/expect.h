@@ -13,5 +13,6 @@
     do {                                                                            \
         ck_assert_msg((world)->findings.count == 0, "%s", (world)->findings.first); \
         ck_assert_int_eq(world_oom_kills(world), 0);                                \
+        ck_assert_int_eq((world)->host_kills, 0);                                   \
         world_free(world);                                                          \
     } while (0)

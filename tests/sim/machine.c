@@ -21,9 +21,13 @@
 /* The part of what is in swap that programs touch in a second. */
 #define SWAP_TOUCHED 0.2
 
-#define DATABASE_SHEDS_BELOW_MIB 400.0
-#define DATABASE_GROWS_ABOVE_MIB 600.0
-#define DATABASE_RATE 50.0
+#define SMALL_READS_PER_MIB 128.0
+#define LARGE_READS_PER_MIB 2.0
+
+/* Each process that is allocating slows deflation by this much: 32 took it from 1,500 to 100. */
+#define DRAG_PER_ALLOCATOR 0.44
+
+#define ZEROING_RATE 700.0
 
 /* fmin() and fmax() are calls, and a soak makes billions. */
 static double least(double a, double b)
@@ -45,6 +49,7 @@ struct build emulated_linux(double maximum_mib)
                           .deflate_rate = 870,
                           .touch_rate = 300,
                           .disk_rate = 100,
+                          .disk_iops = 20000,
                           .boot_s = 4};
 }
 
@@ -69,7 +74,7 @@ struct build windows(double maximum_mib)
 static double used_mib(const struct machine *machine)
 {
     return machine->build.kernel_mib + machine->programs_mib - machine->swapped_mib +
-           machine->tmpfs_mib + machine->database_mib;
+           machine->tmpfs_mib;
 }
 
 static double cache_mib(const struct machine *machine)
@@ -114,13 +119,6 @@ bool machine_answers(const struct machine *machine)
            machine->fault != FAULT_NO_STATISTICS;
 }
 
-/* Windows zeroes all its memory as it boots. */
-static void touch_at_boot(struct machine *machine)
-{
-    bool zeroes = machine->build.system == SYSTEM_WINDOWS;
-    machine->rss_mib = most(machine->rss_mib, zeroes ? machine->size_mib : used_mib(machine));
-}
-
 struct machine machine_new(const struct build *build, double now_s)
 {
     struct machine machine = {.build = *build,
@@ -129,7 +127,7 @@ struct machine machine_new(const struct build *build, double now_s)
                               .size_mib = build->maximum_mib,
                               .actual_mib = build->maximum_mib,
                               .target_mib = build->maximum_mib};
-    touch_at_boot(&machine);
+    machine.rss_mib = used_mib(&machine);
     return machine;
 }
 
@@ -139,12 +137,11 @@ void machine_reset(struct machine *machine)
     machine->size_mib = machine->build.maximum_mib;
     machine->driver_loads_s = machine->now_s + machine->build.boot_s;
     machine->self_deflated = false;
-    machine->programs_mib = machine->swapped_mib = machine->tmpfs_mib = machine->database_mib = 0;
+    machine->programs_mib = machine->swapped_mib = machine->tmpfs_mib = 0;
     machine->hot_cache_mib = machine->cold_cache_mib = 0;
     machine->since_boot = (struct machine){0}.since_boot;
     if (machine->fault == FAULT_PANIC)
         machine->fault = FAULT_NONE;
-    touch_at_boot(machine);
 }
 
 static bool is_deflating(const struct machine *machine)
@@ -194,6 +191,13 @@ static void inflate(struct machine *machine, double step_s)
     swap_out_excess(machine);
 }
 
+static double unallocated_mib(const struct machine *machine)
+{
+    const struct load *load = &machine->load;
+    return most(load->resident_mib + load->job_mib - machine->programs_mib, 0) +
+           most(load->tmpfs_mib - machine->tmpfs_mib, 0);
+}
+
 static void move_balloon(struct machine *machine, double step_s)
 {
     double moving_s =
@@ -205,6 +209,8 @@ static void move_balloon(struct machine *machine, double step_s)
     if (is_deflating(machine)) {
         double rate = machine->fault == FAULT_SLOW_DEFLATION ? SLOW_DEFLATION_RATE
                                                              : machine->build.deflate_rate;
+        if (unallocated_mib(machine) > 0)
+            rate /= 1 + DRAG_PER_ALLOCATOR * machine->load.allocators;
         machine->size_mib = least(before_mib + rate * moving_s, machine->target_mib);
     } else if (is_inflating(machine)) {
         inflate(machine, moving_s);
@@ -214,20 +220,12 @@ static void move_balloon(struct machine *machine, double step_s)
     machine->cpu_s += fabs(machine->size_mib - before_mib) / machine->build.deflate_rate;
 }
 
-static double unallocated_mib(const struct machine *machine)
-{
-    const struct load *load = &machine->load;
-    return most(load->resident_mib + load->job_mib - machine->programs_mib, 0) +
-           most(load->tmpfs_mib - machine->tmpfs_mib, 0);
-}
-
 static void free_what_has_ended(struct machine *machine)
 {
     const struct load *load = &machine->load;
     machine->programs_mib = least(machine->programs_mib, load->resident_mib + load->job_mib);
     machine->swapped_mib = least(machine->swapped_mib, machine->programs_mib);
     machine->tmpfs_mib = least(machine->tmpfs_mib, load->tmpfs_mib);
-    machine->database_mib = least(machine->database_mib, load->database_mib);
 }
 
 /* The job dies, or with no job whatever else was allocating. */
@@ -290,15 +288,9 @@ static void swap_in(struct machine *machine, double step_s)
     swap_out_excess(machine);
 }
 
-static void size_database(struct machine *machine, double step_s)
+static double reads_per_mib(const struct load *load)
 {
-    double mib = DATABASE_RATE * step_s, available = available_mib(machine);
-    if (available < DATABASE_SHEDS_BELOW_MIB)
-        machine->database_mib -=
-            least(least(mib, DATABASE_SHEDS_BELOW_MIB - available), machine->database_mib);
-    else if (available > DATABASE_GROWS_ABOVE_MIB)
-        machine->database_mib += least(least(mib, available - DATABASE_GROWS_ABOVE_MIB),
-                                       machine->load.database_mib - machine->database_mib);
+    return load->rereads_in_order ? LARGE_READS_PER_MIB : SMALL_READS_PER_MIB;
 }
 
 /* Returns what missed the cache. */
@@ -314,8 +306,12 @@ static double reread(struct machine *machine, double step_s)
     double absent_mib = load->hot_mib - machine->hot_cache_mib;
     double missing =
         least(absent_mib / load->hot_mib * (load->rereads_in_order ? IN_ORDER_STEEPNESS : 1), 1);
+    if (load->skew > 0)
+        missing = expm1(load->skew * missing) / expm1(load->skew);
+    double disk_rate = least(machine->build.disk_rate - load->stream_rate,
+                             machine->build.disk_iops / reads_per_mib(load));
     double mib = step_s / ((1 - missing) / load->reread_rate +
-                           missing / least(machine->build.disk_rate, load->reread_rate));
+                           missing / least(most(disk_rate, 0.1), load->reread_rate));
     machine->reread_mib += mib;
     machine->missed_mib += mib * missing;
     machine->hot_cache_mib += least(mib * missing, absent_mib);
@@ -336,15 +332,17 @@ static void read_files(struct machine *machine, double step_s)
     if (machine->load.network_files)
         return;
     machine->disk_read_mib += read_mib;
-    machine->disk_read_requests +=
-        streamed_mib * 2 + (read_mib - streamed_mib) * (machine->load.rereads_in_order ? 2 : 128);
+    machine->disk_read_requests += streamed_mib * LARGE_READS_PER_MIB +
+                                   (read_mib - streamed_mib) * reads_per_mib(&machine->load);
     if (machine->build.system == SYSTEM_WINDOWS)
         machine->since_boot.swap_in_mib += read_mib;
 }
 
-/* Cold cache goes first. */
-static void settle_pages(struct machine *machine)
+/* Cold cache goes first. Windows zeroes whatever memory it has. */
+static void settle_pages(struct machine *machine, double step_s)
 {
+    if (machine->build.system == SYSTEM_WINDOWS)
+        machine->rss_mib += ZEROING_RATE * step_s;
     double room = most(room_mib(machine), 0);
     machine->hot_cache_mib = least(machine->hot_cache_mib, room);
     machine->cold_cache_mib = least(machine->cold_cache_mib, room - machine->hot_cache_mib);
@@ -376,10 +374,8 @@ void machine_advance(struct machine *machine, double until_s)
         allocate(machine, step_s);
         if (machine->swapped_mib > 0)
             swap_in(machine, step_s);
-        if (machine->load.database_mib > 0)
-            size_database(machine, step_s);
         read_files(machine, step_s);
-        settle_pages(machine);
+        settle_pages(machine, step_s);
         machine->cpu_s += (IDLE_CPUS + machine->load.busy_cpus) * step_s;
         machine->since_boot.page_faults += machine->load.busy_cpus * step_s * PAGES_PER_MIB;
         machine->now_s = end_s;
@@ -423,7 +419,7 @@ void machine_statistics(const struct machine *machine, struct sample *sample)
     sample->available_bytes = in_pages(claimed_available_mib(machine));
     sample->free_bytes = in_pages(
         least(claimed_available_mib(machine), is_windows ? INFINITY : machine_free_mib(machine)));
-    sample->cache_bytes = is_windows ? 0 : in_pages(cache_mib(machine) + machine->tmpfs_mib);
+    sample->cache_bytes = is_windows ? 50 * MIB : in_pages(cache_mib(machine) + machine->tmpfs_mib);
     sample->swap_in_bytes = in_pages(machine->since_boot.swap_in_mib);
     sample->swap_out_bytes = in_pages(machine->since_boot.swap_out_mib);
     sample->major_faults = (int64_t)(machine->since_boot.swap_in_mib * PAGES_PER_MIB / 8);

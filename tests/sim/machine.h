@@ -15,7 +15,8 @@ struct build {
     double deflate_rate;
     double touch_rate; /* what one busy vCPU can allocate */
     double disk_rate;
-    double boot_s; /* from a reset until the driver loads */
+    double disk_iops; /* small reads a second, after which the disk is saturated */
+    double boot_s;    /* from a reset until the driver loads */
     bool deflate_on_oom;
     bool free_page_reporting;
     bool counts_oom_kills; /* Linux 6.12 */
@@ -30,10 +31,11 @@ struct load {
     double hot_mib;        /* files that it reads again and again */
     double reread_rate;    /* while they are cached */
     bool rereads_in_order; /* so that a cache just too small misses nearly always */
+    double skew;           /* k: popularity falls by e^-k from the first file to the last */
     double stream_rate;    /* files that it reads once */
     bool network_files;    /* no read reaches a disk */
-    double database_mib;   /* a buffer pool that is shed when memory is low */
     double busy_cpus;
+    double allocators; /* processes that compete with the balloon driver for the CPU */
 };
 
 enum fault {
@@ -65,7 +67,6 @@ struct machine {
     double programs_mib; /* with what is in swap */
     double swapped_mib;
     double tmpfs_mib;
-    double database_mib;
     double hot_cache_mib;
     double cold_cache_mib;
     double rss_mib;

@@ -1,5 +1,5 @@
 /* soak [DAYS [SEED]]: 100 VMs under random loads and faults, with the safety rules checked on each
- * order and tick. Exits with 1 if one was broken. */
+ * order and tick. Exits with 1 if one was broken, or if the host killed a VM while needs fitted. */
 #include "bench/clock.h"
 #include "sim/scenarios.h"
 
@@ -22,10 +22,11 @@ int main(int argc, char **argv)
     long broken = world->findings.count;
     printf("%g simulated days of %d VMs: %ld ticks in %.0f s of CPU time\n", days, VM_COUNT,
            world->ticks, clock_seconds(CLOCK_PROCESS_CPUTIME_ID));
-    printf("OOM kills: %d; ticks with the host out of memory: %ld\n", world_oom_kills(world),
-           world->ticks_out_of_memory);
+    printf("OOM kills in guests: %d; VMs killed by the host: %ld, %ld of them while needs fitted\n",
+           world_oom_kills(world), world->host_kills, world->avoidable_host_kills);
+    bool has_failed = broken > 0 || world->avoidable_host_kills > 0;
     printf("safety rules broken: %ld%s%s\n", broken, broken ? "; the first: " : "",
            world->findings.first);
     world_free(world);
-    return broken > 0;
+    return has_failed;
 }

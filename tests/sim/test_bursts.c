@@ -38,7 +38,7 @@ START_TEST(a_guest_with_the_net_follows_a_load_up_and_down)
     ck_assert_double_eq(vm->machine.waited_s, 0);
     world_run(world, 240);
     expect_between(vm->machine.size_mib, 600, 1200);
-    world_stop_daemon(world);
+    world_stop_daemon(world, DEPARTURE_FOR_GOOD);
     ck_assert_double_eq(vm->machine.target_mib, 2048);
     expect_no_harm(world);
 }

@@ -1,4 +1,4 @@
-/* Page cache, swap and databases, in closed loop. */
+/* Page cache, and swap, in closed loop. */
 #include "sim/expect.h"
 
 static struct world *world;
@@ -39,7 +39,8 @@ static void expect_near_knee(double seconds)
 {
     double knee_mib = machine->build.kernel_mib + machine->load.hot_mib;
     double size_mib = mean_size_mib(seconds);
-    expect_between(size_mib, knee_mib, 1.25 * knee_mib + (machine->build.maximum_mib > 1024 ? 148 : 0));
+    expect_between(size_mib, knee_mib,
+                   1.25 * knee_mib + (machine->build.maximum_mib > 1024 ? 148 : 0));
     expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
 }
 
@@ -120,20 +121,76 @@ START_TEST(cache_is_kept_if_it_came_from_the_network_or_by_request)
     expect_no_harm(world);
 }
 
-START_TEST(a_database_that_sheds_is_not_chased_down)
+START_TEST(a_disk_bound_database_keeps_its_cache)
 {
-    start(8192, false);
-    machine->load.database_mib = 4000;
-    world_run(world, 200);
-    double before_mib = machine->database_mib;
-    ck_assert_double_gt(before_mib, 2500);
-    double least_mib = before_mib;
-    for (int minute = 0; minute < 6 * 60; minute++) {
-        world_run(world, 60);
-        least_mib = fmin(least_mib, machine->database_mib);
+    start(2048, false);
+    machine->build.disk_iops = 60;
+    machine->load.skew = 3;
+    reread(3000, 10, false);
+    ck_assert_double_eq(mean_size_mib(3600), 2048);
+    expect_no_harm(world);
+}
+
+START_TEST(few_slow_random_reads_miss)
+{
+    start(2048, false);
+    machine->cold_cache_mib -= machine->hot_cache_mib = 600;
+    machine->load.busy_cpus = _i * 0.2;
+    reread(600, 200 / 128.0, false);
+    world_run(world, 480);
+    mean_size_mib(120);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.02);
+    expect_no_harm(world);
+}
+
+/* Returns the share that came from the disk. */
+static double run_timed_job(double period_s)
+{
+    double ends_s = world->now_s + period_s;
+    machine->reread_mib = machine->missed_mib = 0;
+    machine->load = (struct load){.hot_mib = 600, .reread_rate = 300, .rereads_in_order = true};
+    while (machine->reread_mib < 600)
+        world_run(world, 0.1);
+    machine->load.reread_rate = 0;
+    world_run(world, ends_s - world->now_s);
+    return machine->missed_mib / 600;
+}
+
+START_TEST(a_timed_job_teaches_once_and_a_restart_forgets_nothing)
+{
+    static const double periods_s[] = {180, 600, 3600, 86400};
+    double period_s = periods_s[_i / 2];
+    start(2048, false);
+    machine->cold_cache_mib = 100;
+    vm->facts.deflate_on_oom = vm->facts.deflate_on_oom_offered = machine->build.deflate_on_oom =
+        _i % 2;
+    world_update(world, vm);
+    for (int run = 1; run <= (period_s < 3600 ? 40 : 12); run++) {
+        double missed = run_timed_job(period_s);
+        ck_assert_msg(run < 3 || missed <= 0.1, "run %d read %.0f%% from disk", run, 100 * missed);
+        if (run == 1 || run == 4)
+            world_restart_daemon(world, 1);
     }
-    expect_between(least_mib, 0.7 * before_mib, 4000);
-    expect_between(machine->size_mib, 0, 6000);
+    ck_assert_int_gt(guest_save(vm->guest).cache_knee_bytes, 300 * MIB);
+    expect_no_harm(world);
+}
+
+START_TEST(windows_standby_cache_is_probed_or_kept)
+{
+    world = world_new(1, ROOMY_MIB, 0);
+    vm = world_add(world, windows(8192), RECLAIM_ALWAYS, 0);
+    machine = &vm->machine;
+    vm->policy.cache = _i ? CACHE_KEEP : CACHE_PROBE;
+    world_update(world, vm);
+    reread(3000, 200, false);
+    mean_size_mib(60);
+    double least_mib = INFINITY;
+    for (int second = 0; second < 1800; second++) {
+        world_run(world, 1);
+        least_mib = fmin(least_mib, machine->size_mib);
+    }
+    expect_between(least_mib, _i ? 8192 : 4000, _i ? 8192 : 5500);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
     expect_no_harm(world);
 }
 
@@ -155,6 +212,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_working_set_beside_a_stream_is_kept, 0, 2);
     tcase_add_test(tests, tmpfs_is_need_and_not_cache);
     tcase_add_loop_test(tests, cache_is_kept_if_it_came_from_the_network_or_by_request, 0, 2);
-    tcase_add_test(tests, a_database_that_sheds_is_not_chased_down);
+    tcase_add_test(tests, a_disk_bound_database_keeps_its_cache);
+    tcase_add_loop_test(tests, few_slow_random_reads_miss, 0, 2);
+    tcase_add_loop_test(tests, a_timed_job_teaches_once_and_a_restart_forgets_nothing, 0, 8);
+    tcase_add_loop_test(tests, windows_standby_cache_is_probed_or_kept, 0, 2);
     tcase_add_test(tests, a_guest_with_swap_is_not_pushed_into_it);
 }

@@ -77,7 +77,7 @@ START_TEST(stopping_gives_back_what_the_budget_allows)
 {
     struct world *world = crowded_world(1);
     world_run(world, 150);
-    world_stop_daemon(world);
+    world_stop_daemon(world, DEPARTURE_CRASH);
     double sum_mib = 0;
     for (size_t i = 0; i < 3; i++)
         sum_mib += world_vm(world, i)->machine.target_mib;
@@ -85,10 +85,110 @@ START_TEST(stopping_gives_back_what_the_budget_allows)
     expect_no_harm(world);
 }
 
+/* Default VMs of 3G start a minute apart on a host of 5G, read their disks, and take turns at a
+ * job. */
+START_TEST(a_host_survives_guests_that_fill_it_with_cache)
+{
+    struct world *world = world_new(1, 5000, 0);
+    struct build build = emulated_linux(3072);
+    build.free_page_reporting = true;
+    build.inflate_rate = _i ? 65 : 1000;
+    world->host_use_mib = 500;
+    for (int i = 0; i < 3; i++) {
+        struct sim_vm *vm = world_add(world, build, RECLAIM_AUTO, 0);
+        vm->machine.load.resident_mib = 200;
+        vm->machine.load.stream_rate = 50;
+        world_run(world, 42);
+        vm->machine.load.stream_rate = 0;
+        world_run(world, 18);
+    }
+    for (size_t i = 0; i < 3; i++)
+        run_job(world, world_vm(world, i), 500, 100, 10);
+    expect_no_harm(world);
+}
+
+START_TEST(a_dip_shrinks_no_guest_that_would_free_nothing)
+{
+    struct world *world = world_new(1, 32768, 0);
+    struct build build = fast_linux(16384);
+    build.free_page_reporting = true;
+    for (int i = 0; i < 6; i++)
+        world_add(world, build, RECLAIM_AUTO, 0)->machine.load.resident_mib = 2000;
+    int orders = orders_in(world, 300);
+    world->host_use_mib = 19000;
+    orders += orders_in(world, 30);
+    ck_assert(controller_budget(world->controller).shortage);
+    ck_assert_int_eq(orders, 0);
+    expect_no_harm(world);
+}
+
+START_TEST(a_boot_storm_stays_within_the_budget)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 20480);
+    for (int i = 0; i < 8; i++)
+        world_add(world, _i ? windows(8192) : fast_linux(8192), RECLAIM_AUTO, 0);
+    world_run(world, 300);
+    for (size_t i = 0; i < 8; i++)
+        world_reboot(world, world_vm(world, i));
+    world_run(world, world_vm(world, 0)->machine.build.boot_s + 10);
+    world->ticks_over_budget = 0;
+    world_run(world, 120);
+    ck_assert_int_eq(world->ticks_over_budget, 0);
+    expect_no_harm(world);
+}
+
+/* Deflation is too slow for 32 processes, so the size must be back before they start. */
+START_TEST(a_guest_has_its_size_back_as_soon_as_a_shortage_ends)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 700);
+    struct sim_vm *vm = world_add(world, fast_linux(1536), RECLAIM_AUTO, 0);
+    world_run(world, 120);
+    expect_between(vm->machine.size_mib, 512, 700);
+    world->policy.budget_bytes = UNKNOWN;
+    controller_set_policy(world->controller, &world->policy);
+    world_run(world, 2);
+    vm->machine.load.allocators = 32;
+    run_job(world, vm, 900, 1500, 5);
+    expect_no_harm(world);
+}
+
+/* The shortage must take 1.5G of cache from a database, an idle guest or a stream. */
+START_TEST(a_shortage_takes_from_the_guest_that_suffers_least)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 0);
+    struct sim_vm *database = world_add(world, fast_linux(4096), RECLAIM_PRESSURE, 0);
+    struct sim_vm *other = world_add(world, fast_linux(4096), RECLAIM_PRESSURE, 0);
+    database->machine.load = (struct load){.hot_mib = 6000, .reread_rate = 50};
+    other->machine.load.stream_rate = 50;
+    world_run(world, 300);
+    other->machine.load.stream_rate = _i * 50;
+    world_run(world, 100);
+    world->policy.budget_bytes = 6656 * MIB;
+    controller_set_policy(world->controller, &world->policy);
+    world_run(world, 300);
+    ck_assert_double_eq(database->machine.size_mib, 4096);
+    ck_assert_double_le(world_actual_mib(world), 6656);
+    expect_no_harm(world);
+}
+
+START_TEST(a_guest_with_several_numa_nodes_is_shrunk_last)
+{
+    struct world *world = world_new(1, ROOMY_MIB, _i ? 4096 : 6144);
+    struct sim_vm *numa = world_add(world, fast_linux(4096), RECLAIM_AUTO, 0);
+    world_add(world, fast_linux(4096), RECLAIM_AUTO, 0);
+    numa->facts.has_several_numa_nodes = true;
+    world_update(world, numa);
+    world_run(world, 600);
+    ck_assert_int_eq(numa->machine.size_mib < 4096, _i);
+    ck_assert_double_le(world_actual_mib(world), to_mib(world->policy.budget_bytes));
+    expect_no_harm(world);
+}
+
 START_TEST(a_short_soak_breaks_no_rule)
 {
     struct world *world = run_soak((unsigned)_i, 12, 4 * 3600);
     ck_assert_msg(world->findings.count == 0, "%s", world->findings.first);
+    ck_assert_int_eq(world->avoidable_host_kills, 0);
     world_free(world);
 }
 
@@ -99,5 +199,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_liar_costs_its_neighbour_no_job);
     tcase_add_test(tests, a_host_is_left_alone_until_short_and_then_recovers);
     tcase_add_test(tests, stopping_gives_back_what_the_budget_allows);
+    tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 2);
+    tcase_add_test(tests, a_dip_shrinks_no_guest_that_would_free_nothing);
+    tcase_add_loop_test(tests, a_boot_storm_stays_within_the_budget, 0, 2);
+    tcase_add_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends);
+    tcase_add_loop_test(tests, a_shortage_takes_from_the_guest_that_suffers_least, 0, 2);
+    tcase_add_loop_test(tests, a_guest_with_several_numa_nodes_is_shrunk_last, 0, 2);
     tcase_add_loop_test(tests, a_short_soak_breaks_no_rule, 0, 4);
 }

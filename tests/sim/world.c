@@ -5,6 +5,7 @@
 #include "sim/link.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #define START_S 1000.0
 
@@ -28,6 +29,8 @@ struct world *world_new(unsigned seed, double total_mib, double budget_mib)
                             .total_mib = total_mib};
     if (budget_mib > 0)
         world->policy.budget_bytes = from_mib(budget_mib);
+    if (world->traces)
+        setlinebuf(stdout);
     world->controller = controller_new(&world->policy);
     world->tick_s = START_S + world_random(world, 0, world->policy.interval_s);
     return world;
@@ -212,6 +215,46 @@ static void tick_controller(struct world *world, const struct host_reading *host
         world->tick_cpu_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/* What no controller could free: all of a guest that is at fault, and of the others their floor, or
+ * their need with a burst reserve. */
+static double indispensable_mib(const struct sim_vm *vm)
+{
+    const struct machine *machine = &vm->machine;
+    if (machine->fault != FAULT_NONE || vm->frozen || !machine_has_driver(machine) ||
+        vm->record.powered_down_s > 0)
+        return machine->rss_mib;
+    double reserve_mib = machine->build.deflate_on_oom ? 0
+                                                       : to_mib(vm->policy.burst_bytes_per_s) *
+                                                             (0.06 + vm->facts.min_sample_gap_s);
+    double least_mib =
+        machine_need_mib(machine) + fmax(to_mib(vm->policy.min_headroom_bytes), reserve_mib);
+    return fmin(fmax(least_mib, to_mib(vm->policy.floor_bytes)), machine->rss_mib);
+}
+
+/* It is started again at once, with nothing touched. */
+static void kill_largest_vm(struct world *world)
+{
+    struct sim_vm *largest = NULL;
+    double needed_mib = world->host_use_mib + to_mib(world->policy.reserve_bytes);
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        needed_mib += indispensable_mib(vm);
+        if (!largest || vm->machine.rss_mib > largest->machine.rss_mib)
+            largest = vm;
+    }
+    if (!largest)
+        return;
+    world->host_kills++;
+    world->avoidable_host_kills += needed_mib <= world->total_mib;
+    if (world->traces)
+        printf("%.2f s: the host kills a VM; %.0f MiB were needed\n", world->now_s, needed_mib);
+    largest->machine.rss_mib = 0;
+    if (world->rule)
+        machine_reset(&largest->machine);
+    else
+        world_reboot(world, largest);
+}
+
 static void tick(struct world *world)
 {
     double ceilings_mib = 0;
@@ -221,7 +264,11 @@ static void tick(struct world *world)
         ceilings_mib > world->total_mib - world->host_use_mib - to_mib(world->policy.reserve_bytes);
     world->host = world_host(world);
     world->ticks++;
-    world->ticks_out_of_memory += world->host.available_bytes == 0;
+    if (world->host.available_bytes == 0 && !world->charges_sizes)
+        kill_largest_vm(world);
+    if (world->host_use_goal_mib > 0)
+        world->host_use_mib = fmin(world->host_use_goal_mib,
+                                   world->host_use_mib + HOST_USE_RATE * world->policy.interval_s);
     world->ticks_over_budget += world->policy.budget_bytes != UNKNOWN &&
                                 world_actual_mib(world) > to_mib(world->policy.budget_bytes);
     world->tick_s += world->policy.interval_s;
@@ -254,26 +301,40 @@ void world_run(struct world *world, double seconds)
     }
 }
 
-void world_restart_daemon(struct world *world, double down_s)
+void world_save_state(struct world *world)
 {
-    struct controller *old = world->controller;
+    for (size_t i = 0; i < world->vms->len; i++)
+        world_vm(world, i)->saved = guest_save(world_vm(world, i)->guest);
+}
+
+void world_start_daemon(struct world *world, double down_s)
+{
+    if (world->traces)
+        printf("%.2f s: the daemon is away for %.2f s\n", world->now_s, down_s);
+    controller_free(world->controller);
     advance_all(world, world->now_s + down_s);
     world->tick_s = world->now_s + world->policy.interval_s;
     world->controller = controller_new(&world->policy);
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
-        struct guest_memory memory = guest_save(vm->guest);
-        vm->record.powered_down_s = vm->record.leaving = 0;
+        vm->record.powered_down_s = 0;
+        vm->record.leaving = false;
         attach(world, vm);
-        guest_restore(vm->guest, &memory);
+        guest_restore(vm->guest, &vm->saved);
     }
-    controller_free(old);
 }
 
-void world_stop_daemon(struct world *world)
+void world_restart_daemon(struct world *world, double down_s)
+{
+    world_save_state(world);
+    world_start_daemon(world, down_s);
+}
+
+void world_stop_daemon(struct world *world, enum departure departure)
 {
     struct host_reading host = world_host(world);
-    controller_give_back(world->controller, &host, DEPARTURE_CRASH, world->now_s);
+    controller_give_back(world->controller, &host, departure, world->now_s);
+    world_save_state(world);
     for (size_t i = 0; i < world->vms->len; i++) {
         world_vm(world, i)->record.leaving = true;
         link_follow(world, world_vm(world, i));

@@ -9,11 +9,14 @@
 #include <glib.h>
 #include <math.h>
 
+#define HOST_USE_RATE 200.0
+
 struct sim_vm {
     struct machine machine;
     struct vm_policy policy; /* After changing these two, call world_update(). */
     struct vm_facts facts;
     struct guest *guest;
+    struct guest_memory saved; /* in the state file */
 
     double slowness;    /* multiplies the time that a sample takes */
     bool misses_events; /* as on Proxmox */
@@ -52,14 +55,16 @@ struct world {
     void *rule_data;                   /* freed with g_free() */
 
     double total_mib;
-    double host_use_mib; /* beside the guests */
-    bool charges_sizes;  /* A guest costs its whole size, touched or not. */
+    double host_use_mib;      /* beside the guests */
+    double host_use_goal_mib; /* which that approaches at HOST_USE_RATE, if it is set */
+    bool charges_sizes;       /* A guest costs its whole size, touched or not. */
 
     struct host_reading host; /* at the last tick */
     bool host_is_overcommitted;
     long ticks;
     long ticks_over_budget;
-    long ticks_out_of_memory; /* on the host */
+    long host_kills;           /* of the largest VM, each time that the host runs out */
+    long avoidable_host_kills; /* though the VMs' needs fitted */
     struct findings findings;
     bool traces; /* prints each order; set by SIM_TRACE in the environment */
     bool times_ticks;
@@ -85,9 +90,14 @@ void world_notify(struct world *world, struct sim_vm *vm, enum vm_event event);
 void world_reboot(struct world *world, struct sim_vm *vm);
 void world_pause(struct world *world, struct sim_vm *vm, bool paused);
 
-/* The daemon is killed, and comes back `down_s` later with its saved state. */
-void world_restart_daemon(struct world *world, double down_s);
-void world_stop_daemon(struct world *world);
+void world_save_state(struct world *world);
+
+/* The daemon is away for `down_s`, and comes back with the state that was last saved. */
+void world_start_daemon(struct world *world, double down_s);
+void world_restart_daemon(struct world *world, double down_s); /* saves first */
+
+/* Gives memory back, and saves. */
+void world_stop_daemon(struct world *world, enum departure departure);
 
 struct host_reading world_host(const struct world *world);
 double world_actual_mib(const struct world *world);

@@ -37,6 +37,7 @@ struct cache_probe {
     int64_t kept_bytes;   /* the available memory that its cache is allowed */
     int64_t seen_bytes;   /* the cache, when the disks were last seen */
     int64_t excess_bytes; /* reads that noise has not explained yet */
+    double quiet_s;       /* no descent before this; 0 until the first figures */
     struct spell spell;
     struct unseen_cache unseen;
 
@@ -164,15 +165,19 @@ static void observe(void *state, const struct situation *now)
 {
     struct cache_probe *probe = state;
     const struct reading *reading = now->reading;
+    /* How the cache that is there at first came is not known, nor yet whether the guest reads. */
+    if (probe->quiet_s == 0) {
+        probe->seen_bytes = reading->cache_bytes;
+        probe->quiet_s = now->now_s + 2 * STEP_WAIT_S;
+    }
     if (reading->disks.elapsed_s > 0) {
         int64_t rise_bytes = reading->cache_bytes - probe->seen_bytes;
         count_reads(probe, now);
         count_evicted(probe, -rise_bytes, now);
-        /* How the cache that was there at first came is not known; nor is Windows' cache. */
-        if (probe->unseen.review_s == 0 || now->facts->system == SYSTEM_WINDOWS)
-            rise_bytes = 0;
-        count_unseen(&probe->unseen,
-                     rise_bytes - reading->disks.read_bytes - reading->disks.written_bytes, now);
+        if (now->facts->system != SYSTEM_WINDOWS)
+            count_unseen(&probe->unseen,
+                         rise_bytes - reading->disks.read_bytes - reading->disks.written_bytes,
+                         now);
         probe->seen_bytes = reading->cache_bytes;
     }
     follow_cache(probe, now);
@@ -197,7 +202,7 @@ static int64_t untested_bytes(const struct cache_probe *probe, const struct situ
 static bool wants_descent(const struct cache_probe *probe, const struct situation *now)
 {
     bool goes_on = probe->is_descending || probe->is_retesting;
-    return probe->spell.ends_s == 0 &&
+    return probe->spell.ends_s == 0 && now->reading->requested_s >= probe->quiet_s &&
            untested_bytes(probe, now) > (goes_on ? MIB : watermark_room_bytes(now->facts));
 }
 

@@ -65,7 +65,8 @@ static struct figure wish(const struct demand_adviser *adviser, const struct sit
     /* Less a page, so that rounding cannot make a steady size creep. */
     int64_t learned_bytes =
         with_margin(now, adviser->last_peak_bytes + estimate->learned_headroom_bytes) - 4 * KIB;
-    if (learned_bytes > estimate->wish_bytes)
+    if (learned_bytes > estimate->wish_bytes &&
+        estimate->learned_headroom_bytes > now->policy->min_headroom_bytes)
         return (struct figure){learned_bytes, REASON_NEED};
     if (estimate->wish_bytes <= plain_bytes + MIB)
         return (struct figure){estimate->wish_bytes, REASON_NEED};

@@ -48,6 +48,7 @@ struct members {
     struct grant *grants;
     size_t count;
     int64_t held_bytes, ceilings_bytes, promised_bytes;
+    bool is_unsettled;
 };
 
 struct budget *budget_new(void)
@@ -158,6 +159,7 @@ static struct members gather(const struct budget_input *input, int pool, int64_t
     for (const struct claim *claim = input->claims; claim < input->claims + input->count; claim++) {
         if (!is_inside(claim, pool))
             continue;
+        members.is_unsettled |= claim->is_unsettled;
         members.claims[members.count] = claim;
         members.requests[members.count] =
             request_of(claim, pool, largest_bytes(claim, pool, room_bytes), is_emergency);
@@ -267,7 +269,8 @@ static void share_pool(struct budget *budget, const struct budget_input *input, 
     struct members members = gather(input, index, room, room < trend_bytes);
     struct supply supply = supply_of(pool, input, index, &members, trend_bytes);
     /* Just after a start, some VMs may not have been found yet. */
-    supply.allows_gifts = input->now_s >= budget->started_s + LOOKAHEAD_S / 2;
+    supply.allows_gifts =
+        input->now_s >= budget->started_s + LOOKAHEAD_S / 2 && !members.is_unsettled;
     pool->unspent_bytes = supply.capacity_bytes - members.held_bytes - members.promised_bytes;
     if (pool->is_enforced) {
         pool->left = fill_share(&supply, members.requests, members.count, members.grants);
@@ -343,14 +346,13 @@ int64_t budget_draw(struct budget *budget, const struct claim *claim)
     int64_t asked_bytes = levels[LEVEL_RELIEF];
     if (account->is_squeezed)
         asked_bytes -= levels[LEVEL_HEADROOM] - levels[LEVEL_MARGIN];
+    int64_t target_bytes = claim->target_bytes;
     int64_t bytes =
-        max_bytes(min_bytes(asked_bytes, raised_within(held_bytes, left.spare_bytes)),
-                  left.gift_bytes > 0
-                      ? min_bytes(levels[LEVEL_SURPLUS], raised_within(held_bytes, left.gift_bytes))
-                      : 0);
-    bytes = max_bytes(min_bytes(bytes, account->largest_bytes),
-                      max_bytes(need_bytes, claim->target_bytes));
-    charge(budget, claim, account->entitled_bytes - had_bytes, max_bytes(bytes - held_bytes, 0));
+        max_bytes(min_bytes(asked_bytes, raised_within(target_bytes, left.spare_bytes)),
+                  min_bytes(levels[LEVEL_SURPLUS], raised_within(target_bytes, left.gift_bytes)));
+    bytes =
+        max_bytes(min_bytes(bytes, account->largest_bytes), max_bytes(need_bytes, target_bytes));
+    charge(budget, claim, account->entitled_bytes - had_bytes, bytes - target_bytes);
     return bytes;
 }
 
