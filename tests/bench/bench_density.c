@@ -1,5 +1,5 @@
-/* How many VMs each rule holds on one simulated host without a kill. docs/simulator.md has the
- * terms, which are the same for all. */
+/* How many VMs each rule holds on one simulated host with no kill and no slowdown.
+ * docs/simulator.md has the terms, which are the same for all. */
 #include "sim/peers.h"
 #include "sim/scenarios.h"
 
@@ -27,6 +27,7 @@ struct workload {
     GRand *random;
     double reads_until_s;
     double changes_s;
+    double started_s;
 };
 
 static struct workload start_vm(struct world *world, unsigned seed, bool deflate_on_oom,
@@ -39,14 +40,16 @@ static struct workload start_vm(struct world *world, unsigned seed, bool deflate
     struct workload work = {.kind = world->vms->len % KINDS,
                             .random = g_rand_new_with_seed(seed * MOST_VMS + world->vms->len),
                             .reads_until_s = world->now_s + 15,
-                            .changes_s = world->now_s + 60};
+                            .changes_s = world->now_s + 60,
+                            .started_s = world->now_s};
     struct load *load = &world_add(world, build, RECLAIM_AUTO, floor_mib)->machine.load;
     load->stream_rate = 100;
     load->resident_mib = g_rand_double_range(work.random, 200, 400);
     if (work.kind == STEADY) {
         load->resident_mib += g_rand_double_range(work.random, 400, 1200);
-        load->hot_mib = 200;
-        load->reread_rate = 50;
+        load->hot_mib = g_rand_double_range(work.random, 200, 800);
+        load->rereads_in_order = g_rand_boolean(work.random);
+        load->reread_rate = 400;
     }
     return work;
 }
@@ -78,7 +81,15 @@ static void leave_alone(struct world *world)
 
 static bool is_harmed(const struct world *world)
 {
-    return world_oom_kills(world) > 0 || world->ticks_out_of_memory > 0;
+    return world_oom_kills(world) > 0 || world->host_kills > 0;
+}
+
+/* Against a VM whose files are all cached and whose allocations never wait. */
+static bool is_slowed(const struct workload *work, const struct machine *machine)
+{
+    double lived_s = machine->now_s - work->started_s;
+    return machine->reread_mib < 0.9 * machine->load.reread_rate * lived_s ||
+           machine->waited_s > 0.1 * lived_s;
 }
 
 struct terms {
@@ -104,8 +115,10 @@ static bool holds(void (*rule)(struct world *), const struct terms *terms, size_
         world_run(world, STEP_S);
     }
     bool held = !is_harmed(world);
-    for (size_t i = 0; i < started; i++)
+    for (size_t i = 0; i < started; i++) {
+        held &= !is_slowed(&work[i], &world_vm(world, i)->machine);
         g_rand_free(work[i].random);
+    }
     world_free(world);
     return held;
 }
@@ -128,14 +141,24 @@ int main(void)
     static const struct terms terms[] = {{"default floor of 1G", false, 0},
                                          {"floor of 512M", false, 512},
                                          {"default floor, deflate-on-oom", true, 0}};
-    puts("Most 4G VMs on a simulated 32G host with no OOM kill in a guest or on the host");
-    printf("%-30s %10s %5s %8s %9s %6s\n", "", "no balloon", "MOM", "Proxmox", "aerostat", "ratio");
+    static const struct {
+        const char *name;
+        void (*rule)(struct world *);
+    } rivals[] = {{"reporting", leave_alone},
+                  {"MOM", mom_rule},
+                  {"Proxmox", proxmox_rule},
+                  {"kvm_balloond", kvm_balloond_rule},
+                  {"poller", plain_poller_rule}};
+    puts("Most 4G VMs on a simulated 32G host with no kill, and none more than 10% slower");
     for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
-        size_t mom = most_vms(mom_rule, &terms[i]), proxmox = most_vms(proxmox_rule, &terms[i]);
-        size_t ours = most_vms(NULL, &terms[i]);
-        printf("%-30s %10zu %5zu %8zu %9zu %6.2f\n", terms[i].name,
-               most_vms(leave_alone, &terms[i]), mom, proxmox, ours,
-               (double)ours / (double)MAX(mom, proxmox));
+        size_t best = 0, ours = most_vms(NULL, &terms[i]);
+        printf("%s:", terms[i].name);
+        for (size_t k = 0; k < G_N_ELEMENTS(rivals); k++) {
+            size_t count = most_vms(rivals[k].rule, &terms[i]);
+            printf(" %s %zu,", rivals[k].name, count);
+            best = MAX(best, count);
+        }
+        printf(" aerostat %zu: %.2f times the best rival\n", ours, (double)ours / (double)best);
     }
     return 0;
 }

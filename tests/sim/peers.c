@@ -147,6 +147,73 @@ void proxmox_rule(struct world *world)
             resize(plans[i].vm, plans[i].mib);
 }
 
+#define BALLOOND_TICKS 2
+#define BALLOOND_RESERVE_MIB 2048.0
+#define BALLOOND_SMALLEST_CHANGE_MIB 512.0
+#define BALLOOND_IDLE_S 30.0
+
+/* `level` runs from 0 at the floor, through 1 (tight), to 2 (comfortable). */
+static double balloond_size_mib(const struct sim_vm *vm, double level)
+{
+    const struct machine *machine = &vm->machine;
+    double tight_mib = within_bounds(vm, machine_need_mib(machine) + 256);
+    double comfortable_mib = machine->actual_mib - free_mib(vm) + 1024;
+    if (machine->actual_mib - machine_need_mib(machine) < 256)
+        comfortable_mib =
+            fmax(comfortable_mib, machine->actual_mib + fmax(512, machine->actual_mib / 4));
+    comfortable_mib = fmax(within_bounds(vm, comfortable_mib), tight_mib);
+    return level < 1 ? floor_mib(vm) + level * (tight_mib - floor_mib(vm))
+                     : tight_mib + (level - 1) * (comfortable_mib - tight_mib);
+}
+
+static double balloond_level(const struct world *world)
+{
+    double budget_mib = world->total_mib - world->host_use_mib - BALLOOND_RESERVE_MIB;
+    double sums_mib[3] = {0};
+    for (size_t i = 0; i < world->vms->len; i++)
+        for (int level = 0; level < 3; level++)
+            sums_mib[level] += balloond_size_mib(world_vm(world, i), level);
+    int below = budget_mib > sums_mib[1];
+    return CLAMP(below + (budget_mib - sums_mib[below]) /
+                             fmax(sums_mib[below + 1] - sums_mib[below], 1),
+                 0, 2);
+}
+
+void kvm_balloond_rule(struct world *world)
+{
+    if (world->ticks % BALLOOND_TICKS != 0)
+        return;
+    double level = balloond_level(world);
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        double *wanted_more_s = vm->rule_data = vm->rule_data ? vm->rule_data : g_new0(double, 1);
+        double size_mib = vm->machine.target_mib, mib = balloond_size_mib(vm, level);
+        if (mib > size_mib - BALLOOND_SMALLEST_CHANGE_MIB)
+            *wanted_more_s = world->now_s;
+        bool must_wait =
+            mib < size_mib && level == 2 && world->now_s < *wanted_more_s + BALLOOND_IDLE_S;
+        bool is_starved = mib > size_mib && size_mib - machine_need_mib(&vm->machine) < 256;
+        if (is_starved || (!must_wait && fabs(mib - size_mib) >= BALLOOND_SMALLEST_CHANGE_MIB))
+            resize(vm, fmax(mib, size_mib - 1024));
+    }
+}
+
+#define USUAL_REACTION_S 0.09
+
+void plain_poller_rule(struct world *world)
+{
+    for (size_t i = 0; i < world->vms->len; i++) {
+        struct sim_vm *vm = world_vm(world, i);
+        const struct machine *machine = &vm->machine;
+        double mib = machine_need_mib(machine);
+        if (machine->build.deflate_on_oom)
+            mib += to_mib(vm->policy.min_headroom_bytes) + 0.12 * machine->build.maximum_mib;
+        else
+            mib = (mib + to_mib(vm->policy.burst_bytes_per_s) * USUAL_REACTION_S) / 0.88;
+        resize(vm, within_bounds(vm, mib));
+    }
+}
+
 struct polling {
     int period_ticks;
     double headroom_mib;

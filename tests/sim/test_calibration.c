@@ -164,8 +164,38 @@ START_TEST(the_checker_sees_a_bad_order)
     world_free(world);
 }
 
+static double work_of_disk_bound_database(double size_mib)
+{
+    struct machine machine = held_at(2048, size_mib, true);
+    machine.build.disk_iops = 60;
+    machine.load = (struct load){.hot_mib = 3000, .reread_rate = 50, .skew = 3};
+    machine.hot_cache_mib = 3000;
+    run(&machine, 1);
+    machine.reread_mib = 0;
+    run(&machine, 100);
+    return machine.reread_mib;
+}
+
+START_TEST(a_saturated_disk_reads_as_fast_at_any_size_and_does_less_work)
+{
+    double slowdown = work_of_disk_bound_database(2048) / work_of_disk_bound_database(640);
+    expect_between(slowdown, 4, 8); /* really 229 / 38 */
+}
+
+START_TEST(many_processes_outrun_a_balloon_that_one_does_not)
+{
+    struct machine machine = held_at(1536, 600, false);
+    machine.build.deflate_rate = 1500;
+    machine.load = (struct load){.job_mib = 900, .allocate_rate = 300, .allocators = _i ? 32 : 1};
+    machine_set_target(&machine, 1536);
+    run(&machine, 5);
+    ck_assert_int_eq(machine.oom_kills, _i);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_saturated_disk_reads_as_fast_at_any_size_and_does_less_work);
+    tcase_add_loop_test(tests, many_processes_outrun_a_balloon_that_one_does_not, 0, 2);
     tcase_add_test(tests, without_the_net_a_load_is_killed_in_under_a_second);
     tcase_add_test(tests, with_the_net_it_is_slow_and_the_old_target_squeezes_again);
     tcase_add_test(tests, an_unreachable_target_stalls_and_the_next_program_dies);

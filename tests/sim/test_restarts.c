@@ -86,15 +86,16 @@ START_TEST(the_budget_is_kept_and_no_reboot_or_rival_is_imagined)
         double lived_s = random_scale(world, 20, 400);
         run_jobs(lived_s);
 
-        /* Leaving for good passes the budget on purpose; it must then be regained. */
+        /* Leaving for good passes the budget on purpose; it must then be regained. A balloon that
+         * is stopped in flight may be rounded up by a MiB. */
         double most_mib = _i == STOP ? INFINITY : fmax(budget_mib, world_actual_mib(world));
         most_mib = fmax(most_mib, targets_mib());
         interrupt((enum interruption)_i);
         for (int step = 0; step < 150; step++) {
             world_run(world, 0.2);
             expect_nothing_imagined(lived_s > 62);
-            ck_assert_msg(targets_mib() <= most_mib + 1, "seed %u: %.0f MiB over", seed,
-                          targets_mib() - most_mib);
+            ck_assert_msg(targets_mib() <= most_mib + world->vms->len, "seed %u: %.0f MiB over",
+                          seed, targets_mib() - most_mib);
         }
         world_run(world, 240);
         ck_assert_msg(world_actual_mib(world) <= budget_mib, "seed %u: still over", seed);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define START_S 1000.0
+#define RECOVERY_S 20.0 /* for balloons to move, once needs fit again */
 
 static struct config *shipped_defaults(void)
 {
@@ -52,6 +53,7 @@ static void attach(struct world *world, struct sim_vm *vm)
 {
     vm->guest = guest_new(world->controller, &vm->policy, &vm->facts, world->now_s);
     vm->stage = AT_REST;
+    vm->detailed_s = 0;
     vm->record.target_bytes = from_mib(vm->machine.actual_mib); /* QEMU does not tell its target. */
 }
 
@@ -235,19 +237,18 @@ static double indispensable_mib(const struct sim_vm *vm)
 static void kill_largest_vm(struct world *world)
 {
     struct sim_vm *largest = NULL;
-    double needed_mib = world->host_use_mib + to_mib(world->policy.reserve_bytes);
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
-        needed_mib += indispensable_mib(vm);
         if (!largest || vm->machine.rss_mib > largest->machine.rss_mib)
             largest = vm;
     }
     if (!largest)
         return;
     world->host_kills++;
-    world->avoidable_host_kills += needed_mib <= world->total_mib;
+    world->avoidable_host_kills += world->now_s > world->needs_exceeded_s + RECOVERY_S;
     if (world->traces)
-        printf("%.2f s: the host kills a VM; %.0f MiB were needed\n", world->now_s, needed_mib);
+        printf("%.2f s: the host kills a VM; needs last exceeded it at %.0f s\n", world->now_s,
+               world->needs_exceeded_s);
     largest->machine.rss_mib = 0;
     if (world->rule)
         machine_reset(&largest->machine);
@@ -255,20 +256,30 @@ static void kill_largest_vm(struct world *world)
         world_reboot(world, largest);
 }
 
-static void tick(struct world *world)
+static void tick_host(struct world *world)
 {
     double ceilings_mib = 0;
-    for (size_t i = 0; i < world->vms->len; i++)
+    double needed_mib = world->host_use_mib + to_mib(world->policy.reserve_bytes);
+    for (size_t i = 0; i < world->vms->len; i++) {
         ceilings_mib += world_vm(world, i)->machine.build.maximum_mib;
+        needed_mib += indispensable_mib(world_vm(world, i));
+    }
+    if (needed_mib > world->total_mib)
+        world->needs_exceeded_s = world->now_s;
     world->host_is_overcommitted =
         ceilings_mib > world->total_mib - world->host_use_mib - to_mib(world->policy.reserve_bytes);
     world->host = world_host(world);
-    world->ticks++;
     if (world->host.available_bytes == 0 && !world->charges_sizes)
         kill_largest_vm(world);
     if (world->host_use_goal_mib > 0)
         world->host_use_mib = fmin(world->host_use_goal_mib,
                                    world->host_use_mib + HOST_USE_RATE * world->policy.interval_s);
+}
+
+static void tick(struct world *world)
+{
+    tick_host(world);
+    world->ticks++;
     world->ticks_over_budget += world->policy.budget_bytes != UNKNOWN &&
                                 world_actual_mib(world) > to_mib(world->policy.budget_bytes);
     world->tick_s += world->policy.interval_s;

@@ -61,6 +61,7 @@ struct world {
 
     struct host_reading host; /* at the last tick */
     bool host_is_overcommitted;
+    double needs_exceeded_s; /* when they last did not fit beside the reserve */
     long ticks;
     long ticks_over_budget;
     long host_kills;           /* of the largest VM, each time that the host runs out */
