@@ -271,8 +271,7 @@ static void on_signal(evutil_socket_t fd, short what G_GNUC_UNUSED, void *contex
     }
 }
 
-/* Before any thread starts, so that all of them inherit the mask. */
-static int take_signals(void)
+static sigset_t control_signals(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -280,12 +279,16 @@ static int take_signals(void)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, RESTART_SIGNAL);
-    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    return signals;
+}
+
+void daemon_block_signals(void)
+{
+    sigset_t signals = control_signals();
     sigaddset(&signals, CPU_ALARM_SIGNAL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    return fd;
 }
 
 static bool set_up(struct daemon *daemon, int signals_fd, GError **error)
@@ -346,7 +349,8 @@ int daemon_run(const struct daemon_options *options, struct config *config, stru
 {
     struct daemon daemon = {.options = options, .config = config, .loop = loop, .journal = journal};
     bool serves = options->job == JOB_SERVE;
-    int signals_fd = take_signals();
+    sigset_t signals = control_signals();
+    int signals_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     g_autoptr(GError) error = NULL;
     if (!set_up(&daemon, signals_fd, &error)) {
         journal_log(journal, MESSAGE_CANNOT_START, NULL, "Cannot start: %s", error->message);

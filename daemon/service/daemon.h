@@ -63,6 +63,10 @@ struct daemon {
     uint64_t tick_count;
 };
 
+/* Call it before any thread starts, so that all inherit the mask: one that does not would let a
+ * signal kill the process. From GLib 2.76, merely making a thread pool starts a thread. */
+void daemon_block_signals(void);
+
 /* Takes the configuration over, and returns an exit code. */
 int daemon_run(const struct daemon_options *options, struct config *config, struct event_base *loop,
                struct journal *journal);

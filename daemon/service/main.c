@@ -143,6 +143,7 @@ static int run(const struct arguments *arguments, struct event_base *loop, struc
 
 static int run_with_loop(const struct arguments *arguments)
 {
+    daemon_block_signals();
     allow_all_descriptors();
     struct event_base *loop = event_base_new();
     if (!loop) {

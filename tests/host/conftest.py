@@ -12,8 +12,9 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def start_host(request):
-    """Takes the host's size in MiB."""
+    """Takes the host's size in MiB. The daemon must not crash, whatever else a test checks."""
     logs = BUILD / "logs" / request.node.name
     print(f"\nLogs: {logs}")
     with contextlib.ExitStack() as stack:
         yield lambda max_mib: stack.enter_context(Host(logs, max_mib))
+    assert "aerostat.service: Main process exited" not in (logs / "journal").read_text()
