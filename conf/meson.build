@@ -8,4 +8,5 @@ meson.add_install_script('install-unless-present', files('aerostat.conf'), confi
 
 install_data('completion/aerostat',
   install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('grafana/aerostat.json', install_dir: get_option('datadir') / 'aerostat/grafana')
 install_data('prometheus/alerts.yml', install_dir: get_option('datadir') / 'aerostat/prometheus')

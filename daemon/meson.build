@@ -1,7 +1,7 @@
 # One static library a folder. Its meson.build lists its `sources`, and all that it `uses`.
 daemon_include = include_directories('.')
 part = {}
-foreach name : ['text', 'workers', 'control', 'config', 'host', 'trace', 'hypervisor', 'service', 'cli']
+foreach name : ['text', 'workers', 'control', 'config', 'host', 'trace', 'history', 'hypervisor', 'service', 'cli']
   subdir(name)
   built = static_library(name, sources, c_args: strict_warnings, dependencies: uses,
     include_directories: daemon_include)

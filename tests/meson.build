@@ -6,6 +6,7 @@ checks = {
   'unit': [
     'budget', 'config', 'demand', 'fit_barrier', 'fit_classic', 'fit_derivatives', 'fit_workspace',
     'host', 'hypervisor', 'lifecycle', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
+    'forecast', 'history',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
   'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'restarts', 'shortage', 'trim'],
 }
@@ -18,7 +19,7 @@ foreach folder, names : checks
   endforeach
 endforeach
 
-foreach name : ['burst_limits', 'config', 'demand', 'density', 'fit', 'recorder', 'tick']
+foreach name : ['burst_limits', 'config', 'demand', 'density', 'fit', 'recorder', 'sizing', 'tick']
   executable('bench_' + name, 'bench/bench_' + name + '.c', dependencies: everything)
 endforeach
 

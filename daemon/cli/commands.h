@@ -15,5 +15,7 @@ int command_pause(int argc, char **argv);
 int command_resume(int argc, char **argv);
 int command_release(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_fits(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_fit(int argc, char **argv);

@@ -18,6 +18,8 @@ static const struct command {
     {"resume", command_resume, "Undo pause or release"},
     {"release", command_release, "Give one VM, or all, its memory back until resume"},
     {"doctor", command_doctor, "Check the host and its VMs, and say what to change"},
+    {"report", command_report, "Show savings, harm and a recommended size for each VM"},
+    {"fits", command_fits, "Say how many more VMs of a size fit"},
     {"replay", command_replay, "Run the controller over recorded memory use"},
     {"fit", command_fit, "Fit a regression or a classifier to a table"},
 };

@@ -1,4 +1,4 @@
-uses = [part['control'], part['config'], part['trace'], ncurses]
+uses = [part['control'], part['config'], part['trace'], part['history'], ncurses]
 sources = files(
   'output_file.c', 'table_command.c',
   'fit/jsonl.c', 'fit/parameters.c', 'fit/problem.c', 'fit/table.c', 'fit/table_answer.c',
@@ -10,6 +10,8 @@ sources = files(
   'operator/doctor/check_host.c', 'operator/doctor/check_vms.c', 'operator/doctor/doctor.c',
   'operator/doctor/findings.c', 'operator/doctor/survey.c',
   'plot/axis.c', 'plot/plot.c',
+  'report/chart.c', 'report/command.c', 'report/fits.c', 'report/highlights.c', 'report/page.c',
+  'report/question.c', 'report/table.c', 'report/text.c', 'report/words.c',
   'replay/chart.c', 'replay/command.c', 'replay/driver.c', 'replay/notes.c', 'replay/options.c',
   'replay/peers.c', 'replay/progress.c', 'replay/report_json.c', 'replay/report_text.c',
   'replay/result.c', 'replay/score.c', 'replay/sources.c', 'replay/steps.c',

@@ -27,6 +27,7 @@ struct daemon_settings {
     char *metrics_listen; /* checked: evutil_parse_sockaddr_port() takes it */
     char *record_dir;
     int64_t record_limit_bytes;
+    int64_t history_limit_bytes; /* 0 for off */
 };
 
 struct setting_value {

@@ -183,6 +183,7 @@ static struct daemon_settings daemon_settings(const struct config *config)
         .metrics_listen = text_of(config, KEY_METRICS_LISTEN),
         .record_dir = text_of(config, KEY_RECORD_DIR),
         .record_limit_bytes = (int64_t)config->common.of[KEY_RECORD_LIMIT]->value.number,
+        .history_limit_bytes = (int64_t)config->common.of[KEY_HISTORY_LIMIT]->value.number,
     };
 }
 

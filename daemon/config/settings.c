@@ -39,6 +39,8 @@ const struct setting settings[KEY_COUNT] = {
                         VALUE_TEXT, TAKES_OFF, .most = LONGEST_PATH},
     [KEY_RECORD_LIMIT] = {"record_limit", "1G", "Disk space for those recordings", VALUE_SIZE,
                           SIZE_FROM(MIB)},
+    [KEY_HISTORY_LIMIT] = {"history_limit", "1G", "Disk space for the history in state_dir, or off",
+                           VALUE_SIZE, TAKES_OFF, SIZE_FROM(MIB)},
 
     [KEY_FLOOR] = {"floor", "auto", "Never below this; auto is ceiling/4, at least 512M",
                    VALUE_SIZE, TAKES_AUTO | TAKES_PERCENT, SIZE_FROM(0)},

@@ -5,6 +5,7 @@
 #include "service/config_copy.h"
 #include "service/cpu_alarm.h"
 #include "service/give_back_log.h"
+#include "service/history_feed.h"
 #include "service/host_tuning.h"
 #include "service/operator/endpoints.h"
 #include "service/operator/reply.h"
@@ -67,6 +68,7 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
     troubles_set(daemon->troubles, "state_dir", state_write_problem(daemon->state));
     if (daemon->recording)
         recording_tick(daemon->recording, daemon->vm_list->vms);
+    history_feed(daemon, now_s);
     send_systemd_status(daemon, &budget);
     daemon->tick_duration_s = clock_now_s() - now_s;
     sd_notify(0, "WATCHDOG=1");
@@ -313,6 +315,7 @@ static bool set_up(struct daemon *daemon, int signals_fd, GError **error)
     event_add(daemon->signals, NULL);
     if (daemon->options->job != JOB_SERVE)
         return true;
+    daemon->history = history_feed_open(daemon);
     daemon->endpoints = endpoints_open(daemon, error);
     return daemon->endpoints != NULL;
 }
@@ -322,6 +325,7 @@ static void tear_down(struct daemon *daemon)
     endpoints_close(daemon->endpoints);
     detach(daemon);
     recording_close(daemon->recording);
+    history_free(daemon->history);
     g_clear_pointer(&daemon->tick_timer, event_free);
     g_clear_pointer(&daemon->wait_timer, event_free);
     g_clear_pointer(&daemon->signals, event_free);

@@ -50,6 +50,7 @@ struct daemon {
     struct vm_list *vm_list;
     struct endpoints *endpoints;
     struct recording *recording; /* NULL without record_dir */
+    struct history *history;     /* NULL unless it serves */
     struct budget_log budget_log;
 
     struct event *signals;

@@ -12,6 +12,10 @@ aerostat - watch and steer aerostatd, replay memory traces and fit regressions
 
 *aerostat* *pause*|*resume*|*release* [_VM_] [_OPTION_...]
 
+*aerostat report* [*--since* _TIME_] [*--html* _FILE_] [_OPTION_...]
+
+*aerostat fits* _SIZE_ [_OPTION_...]
+
 *aerostat replay* [_OPTION_...] _FILE_...
 
 *aerostat fit* [_OPTION_...] _FILE_
@@ -60,6 +64,17 @@ or *proxmox:*_ID_.
 	Check the configuration, the host and each VM, and print the change that
 	fixes each finding. It changes nothing. It also works with the daemon
 	stopped, and then needs the daemon's access to the VMs.
+
+*report* [*--since* _TIME_] [*--html* _FILE_] [*--history* _FILE_]
+	What was saved over the last _TIME_ (*7d* by default, at most *400d*), any
+	harm, a recommended size for each VM, and when a growing VM will reach its
+	ceiling. After a dry run, the range that each VM would save. *--html* writes
+	one self-contained page with charts; *-* is standard output. With the daemon
+	stopped it reads _history.db_ in *state_dir*, and with *--history* that file.
+
+*fits* _SIZE_
+	How many more VMs of that size, such as *4G*, fit on the host, allowing for
+	peaks that coincide, and what that assumes. It exits with 1 if none does.
 
 Without a _VM_, *pause*, *release* and *resume* act on all VMs, also on those
 that are shut down or start later. A pause or a release outlasts a restart of

@@ -145,6 +145,11 @@ Each is shown with its default.
 *record_limit* = 1G
 	The disk space that all recordings together may take. At least 1M.
 
+*history_limit* = 1G
+	The disk space for _history.db_ in *state_dir*, from which *aerostat report*
+	and *aerostat fits* answer. At least 1M, or *off*. A VM takes about 150K. At
+	the limit, the finest detail goes first.
+
 # VM SETTINGS
 
 These go in *[defaults]* or in a *[vm]* section.

@@ -144,6 +144,10 @@ _/run/aerostat/running.conf_
 	Under systemd, a copy of the settings in force. *--give-back* reads it, as
 	the configuration may have been edited since the last good reload.
 
+_/var/lib/aerostat/history.db_
+	Each VM's memory use over the last 400 days, for *aerostat report*. It may be
+	deleted at any time.
+
 _/var/lib/aerostat/state.json_
 	What was learned about each VM, pauses, and which guests are owed memory. It
 	holds up to 8192 VMs, and drops one that has not been seen for 30 days, or

@@ -41,8 +41,8 @@ def swarm(count, deflate_on_oom):
 
 
 def cpu_s(pid):
-    return sum(int(path.read_text().split()[0]) for path in
-               Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    """From the process's CPU clock, which also counts threads that have ended."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def private_mib(pid):

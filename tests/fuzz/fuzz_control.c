@@ -1,6 +1,7 @@
 /* Control requests: each gets one line of printable JSON, and only an operator changes anything. */
 #include "fuzzer.h"
 
+#include "service/history_feed.h"
 #include "service/operator/request.h"
 #include "service/state.h"
 #include "service/troubles.h"
@@ -16,6 +17,11 @@ void vm_list_hold(struct vm_list *list G_GNUC_UNUSED, struct managed_vm *vm G_GN
                   enum hold hold G_GNUC_UNUSED)
 {
     change_count++;
+}
+
+bool vm_list_is_surveyed(const struct vm_list *list G_GNUC_UNUSED)
+{
+    return true;
 }
 
 static void add_vm(struct daemon *daemon, struct vm *source)
@@ -44,13 +50,14 @@ static const struct daemon *the_daemon(void)
     if (daemon.config)
         return &daemon;
     g_autofree char *problem = NULL;
-    daemon.config = config_load("/dev/null", NULL, NULL);
+    daemon.config = config_load("/dev/null", (char *[]){"history_limit=off", NULL}, NULL);
     daemon.policy = config_host_policy(daemon.config, 16 * GIB);
     daemon.controller = controller_new(&daemon.policy);
     daemon.loop = event_base_new();
     daemon.journal = journal_open(daemon.loop);
     daemon.troubles = troubles_new(daemon.journal);
     daemon.state = state_open(daemon.loop, "/nonexistent", true, &problem);
+    daemon.history = history_feed_open(&daemon);
     list.vms = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(vms); i++)
         add_vm(&daemon, &vms[i]);
@@ -62,6 +69,8 @@ static void check_answer(const char *request, size_t length, bool may_change)
     change_count = 0;
     g_autoptr(GString) line = g_string_new(NULL);
     struct reply *reply = answer_request(the_daemon(), request, length, may_change);
+    while (reply_waits(reply, NULL, NULL))
+        event_base_loop(the_daemon()->loop, EVLOOP_ONCE);
     for (const GString *piece; (piece = reply_next(reply));)
         g_string_append(line, piece->str);
     reply_free(reply);

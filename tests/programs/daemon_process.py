@@ -15,6 +15,7 @@ from programs.waiting import spawn, wait_for
 
 DAEMON_KEYS = {"qmp", "libvirt", "proxmox", "budget", "host_reserve", "interval", "dry_run",
                "control_socket", "control_group", "state_dir", "metrics_listen", "record_dir",
+               "history_limit",
                "tune_host"}
 SANITIZER_REPORTS = ("Sanitizer", "runtime error:")
 

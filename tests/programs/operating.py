@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 
-from programs.waiting import wait_for
+from programs.waiting import spawn, wait_for
 
 
 def free_address():
@@ -36,6 +36,23 @@ def series(text, name):
     return [({key: json.loads(value) for key, value in
               re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', labels)}, float(number))
             for labels, number in re.findall(rf"^{name}(\{{.*\}})? (\S+)$", text, re.M)]
+
+
+@contextlib.contextmanager
+def prometheus(folder, targets, rule_files=()):
+    """Yields the address of a Prometheus that scrapes the targets each second."""
+    web = free_address()
+    (folder / "prometheus.yml").write_text(json.dumps({
+        "rule_files": [str(path) for path in rule_files],
+        "scrape_configs": [{"job_name": "aerostat", "scrape_interval": "1s",
+                            "static_configs": [{"targets": targets}]}]}))
+    server = spawn(["prometheus", f"--web.listen-address={web}", "--log.level=warn",
+                    f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"])
+    try:
+        yield web
+    finally:
+        server.kill()
+        server.wait()
 
 
 def connect(daemon):

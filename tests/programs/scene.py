@@ -11,3 +11,10 @@ def managing(aerostatd, folder, **settings):
 
 def wait_until_shrunk(vm):
     wait_for(lambda: vm.size_mib() <= 1000, "the guest to be shrunk", 60)
+
+
+def roomy_host(folder):
+    """The daemon's environment for a host with 8 TiB available."""
+    (folder / "proc").mkdir()
+    (folder / "proc/meminfo").write_text(f"MemTotal: {1 << 34} kB\nMemAvailable: {1 << 33} kB\n")
+    return {"AEROSTAT_HOST_ROOT": folder}

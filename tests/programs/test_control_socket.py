@@ -39,10 +39,10 @@ def connect_to_metrics(daemon):
     return socket.create_connection((address, int(port)), timeout=30)
 
 
-def as_nobody(daemon, command, group=NOBODY, extra_groups=()):
+def as_nobody(daemon, *words, group=NOBODY, extra_groups=()):
     daemon.directory.chmod(0o755)
     program = shutil.copy(daemon.program.with_name("aerostat"), daemon.directory)
-    return subprocess.run([program, command, "--socket", daemon.settings["control_socket"]],
+    return subprocess.run([program, *words, "--socket", daemon.settings["control_socket"]],
                           user=NOBODY, group=group, extra_groups=extra_groups,
                           capture_output=True, text=True, timeout=60)
 

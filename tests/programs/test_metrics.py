@@ -9,8 +9,8 @@ import pytest
 
 from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
-from programs.operating import free_address, http_get, scrape, series
-from programs.waiting import spawn, wait_for
+from programs.operating import free_address, http_get, prometheus, scrape, series
+from programs.waiting import wait_for
 
 MIB = 1 << 20
 ROOT = Path(__file__).resolve().parents[2]
@@ -90,8 +90,6 @@ def test_answers_in_pieces_outlive_their_readers_and_their_vms(aerostatd, build,
 
 
 def test_prometheus_scrapes_two_daemons(aerostatd, host, tmp_path):
-    web = free_address()
-
     def scraped():
         try:
             status, body = http_get(web, "/api/v1/query?query=aerostat_vm_need_bytes")
@@ -104,16 +102,6 @@ def test_prometheus_scrapes_two_daemons(aerostatd, host, tmp_path):
     with FakeQemu(tmp_path / "db.qmp", need_mib=700), \
             Daemon(aerostatd, qmp=f"{tmp_path}/*.qmp", metrics_listen=free_address()) as other:
         first, second = (daemon.settings["metrics_listen"] for daemon in (host, other))
-        (tmp_path / "prometheus.yml").write_text(json.dumps({
-            "rule_files": [str(ROOT / "conf/prometheus/alerts.yml")],
-            "scrape_configs": [{"job_name": "aerostat", "scrape_interval": "1s",
-                                "static_configs": [{"targets": [first, second]}]}]}))
-        prometheus = spawn(["prometheus", f"--web.listen-address={web}", "--log.level=warn",
-                            f"--config.file={tmp_path}/prometheus.yml",
-                            f"--storage.tsdb.path={tmp_path}/data"])
-        try:
+        with prometheus(tmp_path, [first, second], [ROOT / "conf/prometheus/alerts.yml"]) as web:
             found = wait_for(scraped, "Prometheus to have three series", 60, 0.2)
-        finally:
-            prometheus.kill()
-            prometheus.wait()
     assert found == {(first, "twin", 300), (first, "twin", 400), (second, "db", 700)}

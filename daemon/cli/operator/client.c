@@ -59,13 +59,11 @@ static int connect_to(const char *path, int patience_s)
     return -failure;
 }
 
-static char *request_line(const char *command, const char *vm, bool force)
+static json_t *make_request(const char *command, const char *vm, bool force)
 {
     g_autofree char *label = vm ? printable_text(vm) : NULL;
-    json_auto_t *request = json_pack("{ss ss* so*}", "command", command, "vm", label, "force",
-                                     force ? json_true() : NULL);
-    g_autofree char *text = json_dumps(request, JSON_COMPACT);
-    return g_strconcat(text, "\n", NULL);
+    return json_pack("{ss ss* so*}", "command", command, "vm", label, "force",
+                     force ? json_true() : NULL);
 }
 
 /* Returns 0 or an errno. */
@@ -113,7 +111,7 @@ static json_t *parse_reply(const GString *reply, GError **error)
     return NULL;
 }
 
-static GString *exchange(const char *path, const char *request, int patience_s, GError **error)
+static GString *exchange(const char *path, const json_t *request, int patience_s, GError **error)
 {
     int fd = connect_to(path, patience_s);
     if (fd < 0) {
@@ -121,8 +119,10 @@ static GString *exchange(const char *path, const char *request, int patience_s, 
         return NULL;
     }
     g_autoptr(GString) reply = g_string_new(NULL);
+    g_autofree char *text = json_dumps(request, JSON_COMPACT);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
     /* If this fails, the daemon has hung up, and what it said first is still there to read. */
-    send(fd, request, strlen(request), MSG_NOSIGNAL);
+    send(fd, line, strlen(line), MSG_NOSIGNAL);
     int failure = receive_line(fd, reply);
     close(fd);
     if (failure) {
@@ -135,7 +135,13 @@ static GString *exchange(const char *path, const char *request, int patience_s, 
 json_t *ask_daemon(const char *socket_path, const char *command, const char *vm, int patience_s,
                    GError **error)
 {
-    g_autofree char *request = request_line(command, vm, false);
+    json_auto_t *request = make_request(command, vm, false);
+    return ask_daemon_with(socket_path, request, patience_s, error);
+}
+
+json_t *ask_daemon_with(const char *socket_path, const json_t *request, int patience_s,
+                        GError **error)
+{
     g_autoptr(GString) reply = exchange(socket_path, request, patience_s, error);
     return reply ? parse_reply(reply, error) : NULL;
 }
@@ -143,7 +149,7 @@ json_t *ask_daemon(const char *socket_path, const char *command, const char *vm,
 int ask_and_print(struct options *options, const char *command, void (*print)(const json_t *))
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *request = request_line(command, options->vm, options->force);
+    json_auto_t *request = make_request(command, options->vm, options->force);
     g_autoptr(GString) reply = find_socket(options, &error)
                                    ? exchange(options->socket_path, request, PATIENCE_S, &error)
                                    : NULL;

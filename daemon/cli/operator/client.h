@@ -25,6 +25,9 @@ bool find_socket(struct options *options, GError **error);
 json_t *ask_daemon(const char *socket_path, const char *command, const char *vm, int patience_s,
                    GError **error);
 
+json_t *ask_daemon_with(const char *socket_path, const json_t *request, int patience_s,
+                        GError **error);
+
 /* Asks about `options->vm`, and prints the answer: as it came under --json, else with `print`.
  * Returns an exit code. */
 int ask_and_print(struct options *options, const char *command, void (*print)(const json_t *));

@@ -17,6 +17,8 @@ static const char *check_arguments(enum vm_argument expected, char **arguments)
     guint count = arguments ? g_strv_length(arguments) : 0;
     if (expected == TAKES_NO_VM && count > 0)
         return "it takes no arguments";
+    if (expected == TAKES_A_SIZE && count != 1)
+        return "give one size, such as 4G";
     if (expected == TAKES_A_VM && count == 0)
         return "name a VM";
     return count > 1 ? "name one VM at a time" : NULL;
@@ -25,7 +27,7 @@ static const char *check_arguments(enum vm_argument expected, char **arguments)
 bool options_parse(struct options *options, const struct usage *usage, int argc, char **argv)
 {
     static const char *const shapes[] = {
-        [TAKES_NO_VM] = "", [TAKES_A_VM] = "VM", [MAY_TAKE_A_VM] = "[VM]"};
+        [TAKES_NO_VM] = "", [TAKES_A_VM] = "VM", [MAY_TAKE_A_VM] = "[VM]", [TAKES_A_SIZE] = "SIZE"};
     /* As file names, which GLib does not recode: a VM's name is the same bytes in any locale. */
     g_auto(GStrv) arguments = NULL;
     const GOptionEntry shared[] = {

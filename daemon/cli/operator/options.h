@@ -8,6 +8,7 @@ enum vm_argument {
     TAKES_NO_VM,
     TAKES_A_VM,
     MAY_TAKE_A_VM,
+    TAKES_A_SIZE, /* in place of the VM */
 };
 
 struct usage {

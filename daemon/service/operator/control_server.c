@@ -50,13 +50,20 @@ static void send_more(struct bufferevent *stream, void *context)
         client_free(client);
 }
 
+static void on_reply_ready(void *context)
+{
+    struct client *client = context;
+    send_more(client->stream, client);
+}
+
 static void answer(struct client *client, size_t length)
 {
     struct evbuffer *input = bufferevent_get_input(client->stream);
     const char *text = length > 0 ? (const char *)evbuffer_pullup(input, (ssize_t)length) : "";
     bufferevent_disable(client->stream, EV_READ);
     client->reply = answer_request(client->daemon, text, length, client->may_change);
-    send_more(client->stream, client);
+    if (!reply_waits(client->reply, on_reply_ready, client))
+        send_more(client->stream, client);
 }
 
 static void on_input(struct bufferevent *stream, void *client)

@@ -12,6 +12,7 @@ struct reply {
     GString *piece;
     json_t *head;              /* until it is written */
     struct sorted_vms *sorted; /* of a status, until its last VM is written */
+    struct answer *answer;
     enum vm_view view;
     size_t position;
     bool needs_comma;
@@ -42,6 +43,21 @@ struct reply *reply_with_status(const struct daemon *daemon, enum vm_view view)
     return reply;
 }
 
+struct reply *reply_with_answer(struct answer *answer)
+{
+    struct reply *reply = reply_with(NULL);
+    reply->answer = answer;
+    return reply;
+}
+
+bool reply_waits(struct reply *reply, void (*ready)(void *context), void *context)
+{
+    if (!reply->answer || answer_text(reply->answer))
+        return false;
+    answer_when_ready(reply->answer, ready, context);
+    return true;
+}
+
 void reply_free(struct reply *reply)
 {
     if (!reply)
@@ -49,6 +65,7 @@ void reply_free(struct reply *reply)
     g_string_free(reply->piece, TRUE);
     json_decref(reply->head);
     sorted_vms_free(reply->sorted);
+    answer_free(reply->answer);
     g_free(reply);
 }
 
@@ -86,6 +103,14 @@ static void append_vms(struct reply *reply)
     }
 }
 
+static void append_answer(struct reply *reply)
+{
+    const GString *text = answer_text(reply->answer);
+    size_t length = MIN(text->len - reply->position, PIECE_BYTES);
+    g_string_append_len(reply->piece, text->str + reply->position, (gssize)length);
+    reply->position += length;
+}
+
 const GString *reply_next(struct reply *reply)
 {
     g_string_truncate(reply->piece, 0);
@@ -93,6 +118,8 @@ const GString *reply_next(struct reply *reply)
         append_head(reply);
     if (reply->sorted)
         append_vms(reply);
+    if (reply->answer)
+        append_answer(reply);
     return reply->piece->len > 0 ? reply->piece : NULL;
 }
 

@@ -1,17 +1,22 @@
 #include "service/operator/request.h"
 
 #include "host/clock.h"
+#include "service/history_feed.h"
 #include "service/operator/totals.h"
 #include "text/text.h"
 
 #include <string.h>
 
 #define MOST_KEYS_LISTED 8
+#define DISCOVERY_S 8.0 /* after a start; until then, VMs may be missing from the list */
 
 struct request {
     const char *command;
     const char *vm; /* may be NULL */
     int force;
+    json_int_t since_s;
+    int charts;
+    json_int_t size_bytes;
 };
 
 static const struct {
@@ -130,6 +135,21 @@ static struct reply *change_hold(const struct daemon *daemon, const struct reque
                                 count_own_holds(vms), "dry_run", daemon->is_dry_run));
 }
 
+static struct reply *report(const struct daemon *daemon, const struct request *request)
+{
+    history_feed(daemon, clock_now_s());
+    return reply_with_answer(history_report(daemon->history, request->since_s, request->charts));
+}
+
+static struct reply *fits(const struct daemon *daemon, const struct request *request)
+{
+    double now_s = clock_now_s();
+    if (now_s < daemon->started_s + DISCOVERY_S && !vm_list_is_surveyed(daemon->vm_list))
+        return reply_with_error("the daemon is still looking for VMs; try again in a few seconds");
+    history_feed(daemon, now_s);
+    return reply_with_answer(history_fits(daemon->history, request->size_bytes));
+}
+
 static struct reply *run(const struct daemon *daemon, const struct request *request,
                          bool may_change)
 {
@@ -137,6 +157,10 @@ static struct reply *run(const struct daemon *daemon, const struct request *requ
     const char *word = request->vm;
     if (strcmp(command, "explain") == 0)
         return explain(daemon, word);
+    if (strcmp(command, "report") == 0)
+        return word ? reply_with_error("report takes no VM") : report(daemon, request);
+    if (strcmp(command, "fits") == 0)
+        return word ? reply_with_error("fits takes no VM") : fits(daemon, request);
     for (size_t i = 0; i < G_N_ELEMENTS(listings); i++)
         if (strcmp(command, listings[i].name) == 0)
             return word ? reply_with_error("%s takes no VM", command)
@@ -160,8 +184,10 @@ struct reply *answer_request(const struct daemon *daemon, const char *text, size
     json_error_t error;
     struct request request = {0};
     json_auto_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
-    if (!json || json_unpack_ex(json, &error, JSON_STRICT, "{ss s?s s?b}", "command",
-                                &request.command, "vm", &request.vm, "force", &request.force))
+    if (!json || json_unpack_ex(json, &error, JSON_STRICT, "{ss s?s s?b s?I s?b s?I}", "command",
+                                &request.command, "vm", &request.vm, "force", &request.force,
+                                "since_s", &request.since_s, "charts", &request.charts,
+                                "size_bytes", &request.size_bytes))
         return refuse("bad request", error.text);
     return run(daemon, &request, may_change);
 }
