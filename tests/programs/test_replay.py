@@ -58,6 +58,12 @@ def test_there_is_no_warm_up_and_no_host(replay):
     assert 7000 < targets[0] < 8192
 
 
+def test_the_margin_is_kept_unless_min_headroom_is_set(replay):
+    steady = trace([3000] * 200)
+    assert 3000 + 0.12 * 8192 <= replay.series(steady)["target_mib"][-1] < 4400
+    assert replay.series(steady, "--set=min_headroom=128M")["target_mib"][-1] < 3300
+
+
 def test_a_vm_section_applies_by_the_files_name(replay):
     replay.write("my.conf", "[vm in]\nfloor = 3G\n")
     assert set(replay.series(trace([500] * 9), "--config", "my.conf")["floor_mib"]) == {3072}
