@@ -5,6 +5,6 @@ sources = files(
   'advisers/burst.c', 'advisers/cache.c', 'advisers/demand.c', 'advisers/distress.c',
   'advisers/lifecycle.c', 'advisers/margin.c', 'advisers/panel.c',
   'demand/demand.c', 'demand/need_stats.c', 'demand/network.c', 'demand/periodicity.c',
-  'demand/rise_patterns.c', 'demand/rise_table.c', 'demand/signals.c', 'demand/solver.c',
-  'demand/spikes.c', 'demand/surge.c', 'demand/trend.c',
+  'demand/rise_table.c', 'demand/signals.c', 'demand/solver.c', 'demand/spikes.c',
+  'demand/surge.c', 'demand/trend.c',
 )

@@ -11,7 +11,7 @@ struct reading {
     const struct trace_receiver *receiver;
     struct input *input;
     bool is_recording;
-    bool may_hide_vms; /* in columns that are not read */
+    bool may_hide_vms;  /* in columns that are not read */
     struct trace trace; /* the one being built */
     size_t finished_count;
 };

@@ -16,12 +16,12 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-SIGNAL_SOURCES = ("signals", "need_stats", "rise_table", "spikes", "periodicity", "rise_patterns")
+SIGNAL_SOURCES = ("signals", "need_stats", "rise_table", "spikes", "periodicity")
 WIDTHS = (24, 12)
 
 # The cost of a tick is its slack as a share of the maximum, plus these.
-SHORTFALL_PRICE = 35
-CHURN_PRICE = 1.8
+SHORTFALL_PRICE = 45
+CHURN_PRICE = 1.0
 
 # The gate and the default policy. The least size is a 512 MiB floor with the barrier's push.
 SHRINK_STEP = 0.05
@@ -38,19 +38,20 @@ QUANTILE_WEIGHTS = np.float32([0.05, 0.2])
 START_SHARES = (0.1, 0.01, 0.03)
 
 RUNS, RUN_TICKS, SETTLING_TICKS = 40, 96, 16
-LEARNING_RATE, WEIGHT_DECAY, SIGNAL_NOISE = 0.01, 0.05, 0.25
+START_GROUP = 128  # neighbouring starts of a run that share a priority
+LEARNING_RATE, WEIGHT_DECAY, SIGNAL_NOISE = 0.01, 0.02, 0.15
 
 Trace = namedtuple("Trace", "needs maximum_mib")
 Ticks = namedtuple("Ticks", "signals needs maximum_mib run_starts")
 
 
-def read_traces(folder, hold_out):
+def read_traces(folder, hold_out, fold):
     """Returns a list of traces for each subfolder."""
     groups = []
     for parent in sorted({path.parent for path in folder.rglob("*.csv")}):
         paths = sorted(parent.glob("*.csv"))
         if hold_out:
-            del paths[hold_out - 1::hold_out]
+            del paths[(hold_out - 1 + fold) % hold_out::hold_out]
         groups.append([read_trace(path) for path in paths])
     if not groups:
         sys.exit(f"{folder}: no CSV files")
@@ -99,12 +100,20 @@ def vary(trace, second_load, group, random):
     return Trace(needs / growth, trace.maximum_mib * growth)
 
 
+def steadied(trace, random):
+    """A large VM in which the trace is a small part, on top of a steady base."""
+    part = np.exp(random.uniform(np.log(0.05), np.log(0.5)))
+    base = random.uniform(0, 1 - part)
+    return Trace(base + part * trace.needs, trace.maximum_mib / part)
+
+
 def with_variants(groups, random):
     for group in groups:
         for trace in group:
             yield trace
             for second_load in 3 * [no_load, neighbour_load] + 2 * [timer_load]:
                 yield vary(trace, second_load, group, random)
+            yield steadied(trace, random)
 
 
 def load_signal_code():
@@ -196,6 +205,33 @@ class Layer:
         self.table -= rate * self.mean / spread
 
 
+class RunSampler:
+    """Draws most often the runs that last had the largest gradients, as shortfalls are rare."""
+
+    def __init__(self, run_starts, random):
+        self.groups = run_starts[:len(run_starts) // START_GROUP * START_GROUP].reshape(
+            -1, START_GROUP)
+        self.priorities = np.full(len(self.groups), 0.0)
+        self.random = random
+        self.draws = 0
+
+    def draw(self):
+        """Returns each run's rows, and the weights that undo the bias of the draw."""
+        if self.draws % 100 == 0:
+            self.chances = self.priorities + self.priorities.mean() / 2 + 1e-12
+            self.chances /= self.chances.sum()
+            self.bounds = np.cumsum(self.chances)[:-1]
+        self.draws += 1
+        self.drawn = np.searchsorted(self.bounds, self.random.random(RUNS))
+        starts = self.groups[self.drawn, self.random.integers(START_GROUP, size=RUNS)]
+        weights = np.float32(1 / (len(self.groups) * self.chances[self.drawn]))
+        return starts[:, None] + np.arange(RUN_TICKS), np.repeat(weights, RUN_TICKS)[:, None]
+
+    def update(self, slope):
+        sizes = np.linalg.norm(slope[:, 0].reshape(RUNS, -1), axis=1)
+        self.priorities[self.drawn] += (sizes - self.priorities[self.drawn]) / 2
+
+
 def train(ticks, steps, random):
     """Returns the three tables, for signals that have been standardised."""
     widths = (ticks.signals.shape[1], *WIDTHS, len(START_SHARES))
@@ -204,15 +240,18 @@ def train(ticks, steps, random):
     layers[-1].table[-1] = np.log(START_SHARES)
     batch = RUNS * RUN_TICKS
     noise = np.float32(random.normal(0, SIGNAL_NOISE, (8 * batch, widths[0])))
+    sampler = RunSampler(ticks.run_starts, random)
 
     for step in range(steps):
         done = step / steps
-        rows = random.choice(ticks.run_starts, RUNS)[:, None] + np.arange(RUN_TICKS)
+        rows, weights = sampler.draw()
         values = ticks.signals[rows.ravel()] + noise[random.integers(7 * batch):][:batch]
         for layer in layers[:-1]:
             values = np.maximum(layer.apply(values), 0)
         softness = SOFTNESS[0] * (SOFTNESS[1] / SOFTNESS[0]) ** done
         slope = cost_by_output(layers[-1].apply(values), ticks, rows, softness)
+        sampler.update(slope)
+        slope *= weights
 
         rate = LEARNING_RATE * min(1, (step + 1) / 50) * float(0.51 + 0.49 * np.cos(np.pi * done))
         for layer in layers[:0:-1]:
@@ -252,12 +291,15 @@ def main():
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--hold-out", type=int, choices=range(2, 11), metavar="N",
                         help="leave out every Nth file of each subfolder, to test on")
+    parser.add_argument("--fold", type=int, default=0, metavar="K",
+                        help="shift the files that are left out by K")
     parser.add_argument("--steps", type=int, default=12000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
     random = np.random.default_rng(arguments.seed)
-    traces = list(with_variants(read_traces(arguments.folder, arguments.hold_out), random))
+    groups = read_traces(arguments.folder, arguments.hold_out, arguments.fold)
+    traces = list(with_variants(groups, random))
     print_header(fit(describe(traces), arguments.steps, random))
 
 

@@ -291,6 +291,25 @@ START_TEST(what_was_learned_is_restored_unless_it_is_damaged)
 }
 END_TEST
 
+/* State files hold these numbers by their place. */
+START_TEST(the_memory_keeps_its_layout)
+{
+    enum { NEWEST_NEED = 0, AGE = 18, RISE_FROM_LEVEL = 22, TALLEST_SPIKE = 157, LENGTH = 182 };
+    struct vm vm = start(default_policy(8192));
+    float memory[LENGTH];
+    ck_assert_uint_eq(demand_memory_length(), LENGTH);
+    tick(&vm, 1024);
+    tick(&vm, 4096);
+    demand_save(vm.demand, memory);
+
+    ck_assert_float_eq(memory[NEWEST_NEED], 0.5F);
+    ck_assert_float_eq(memory[AGE], 2.0F / 1024);
+    ck_assert_float_eq(memory[RISE_FROM_LEVEL + 29], 0.375F);
+    ck_assert_float_eq_tol(memory[TALLEST_SPIKE], 0.1875F, 1e-6F);
+    demand_free(vm.demand);
+}
+END_TEST
+
 static int64_t any_size(GRand *random)
 {
     static const int64_t absurd[] = {INT64_MIN, -1, 0, 1, LARGEST_SIZE_BYTES, INT64_MAX};
@@ -368,6 +387,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, reloading_the_same_policy_changes_nothing, 0, 2);
     tcase_add_test(tests, the_step_over_a_reboot_is_not_learned_as_a_rise);
     tcase_add_loop_test(tests, what_was_learned_is_restored_unless_it_is_damaged, 0, 5);
+    tcase_add_test(tests, the_memory_keeps_its_layout);
     tcase_add_loop_test(tests, any_input_gives_a_sound_estimate_and_a_memory_that_restores, 0,
                         MODEL_COUNT);
 }

@@ -8,33 +8,33 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* The prior's headroom is multiplied by this at `risk` = 1. Shortfalls go about as the inverse
- * square of the headroom, so other risks divide it by their root. */
-#define SHIPPED_HEADROOM_SCALE 1.2
+/* Fitted, for the slack wanted at `risk` = 1: the factor on the learned headroom. Shortfalls go
+ * about as the inverse square of the headroom, so other risks divide it by their root. */
+#define HEADROOM_SCALE 1.17
 
-/* Moves of the need up to the first size are noise, and up to the second none at all. */
+/* Assumed: moves of the need up to the first size are noise, and up to the second none at all. */
 #define JITTER_BYTES (16 * MIB)
 #define MOTIONLESS_BYTES (256 * KIB)
 
-/* The learned headroom is at most this many times the need's swing beyond jitter. */
+/* Assumed: the learned headroom is at most this many times the need's swing beyond jitter. */
 #define SWING_MULTIPLE 16
 
-/* After this long within its jitter a VM is calm. Once no echo is left, it is dormant, and its
- * headroom is reviewed only now and then. */
+/* Assumed: after this long within its jitter a VM is calm; at length it is judged only this often.
+ */
 #define CALM_TICKS 60
-#define DORMANT_TICKS PERIOD_LAGS
-#define DORMANT_REVIEW_TICKS 64
 
-/* A VM does not grow while it lacks less than this part of the spare memory wished for it. */
-#define GROWTH_TOLERANCE 0.12
-#define CALM_GROWTH_TOLERANCE 0.4
+/* A VM does not grow while it lacks less than this part of the spare memory wished for it.
+ * The first is fitted, for the churn wanted; the second is assumed. */
+#define GROWTH_TOLERANCE_PART 0.2
+#define CALM_GROWTH_TOLERANCE_PART 0.4
 
 struct demand {
     struct trend *trend;
-    struct surge *surge; /* NULL unless the model judges surges */
+    struct surge *surge; /* NULL unless the model is a classifier */
     double headroom_scale;
-    struct signal_state state;
+    struct signal_state signals;
     float network_share;
     int64_t calm_need_bytes;
     int64_t calm_ticks;
@@ -42,7 +42,7 @@ struct demand {
 
 size_t demand_memory_length(void)
 {
-    return SAVED_LENGTH;
+    return sizeof(struct saved_signal_state) / sizeof(float);
 }
 
 struct demand *demand_new(const struct vm_policy *policy)
@@ -67,7 +67,7 @@ void demand_free(struct demand *demand)
 
 int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
 {
-    bool wants_surge = is_surge_classifier(policy->forecast.model);
+    bool wants_surge = policy->forecast.model >= MODEL_LOGISTIC;
     struct trend *trend = trend_new(policy, demand->trend);
     struct surge *surge = wants_surge ? surge_new(&policy->forecast, demand->surge) : NULL;
     if (!trend || (wants_surge && !surge)) {
@@ -80,14 +80,14 @@ int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
     surge_free(demand->surge);
     demand->trend = trend;
     demand->surge = surge;
-    demand->headroom_scale = SHIPPED_HEADROOM_SCALE / sqrt(policy->forecast.risk);
+    demand->headroom_scale = HEADROOM_SCALE / sqrt(policy->forecast.risk);
     return 0;
 }
 
 void demand_forget_window(struct demand *demand)
 {
     trend_forget(demand->trend);
-    demand->state.is_continuous = false;
+    signals_interrupt(&demand->signals);
     demand->calm_ticks = 0;
 }
 
@@ -99,7 +99,8 @@ static int64_t to_size(double bytes)
 static void add_need(struct demand *demand, int64_t need_bytes, int64_t maximum_bytes)
 {
     trend_add(demand->trend, need_bytes);
-    signals_add(&demand->state, (float)min_bytes(need_bytes, maximum_bytes) / (float)maximum_bytes);
+    signals_add(&demand->signals,
+                (float)min_bytes(need_bytes, maximum_bytes) / (float)maximum_bytes);
     if (llabs(need_bytes - demand->calm_need_bytes) > JITTER_BYTES) {
         demand->calm_need_bytes = need_bytes;
         demand->calm_ticks = 0;
@@ -111,13 +112,11 @@ static void add_need(struct demand *demand, int64_t need_bytes, int64_t maximum_
 static float headroom_share(struct demand *demand)
 {
     if (demand->surge)
-        return surge_headroom(demand->surge, &demand->state.saved.stats);
+        return surge_headroom(demand->surge, &demand->signals.saved.stats);
 
-    if (demand->calm_ticks < DORMANT_TICKS || demand->calm_ticks % DORMANT_REVIEW_TICKS == 0) {
-        float signals[SIGNAL_COUNT];
-        signals_describe(&demand->state, signals);
-        demand->network_share = network_headroom(signals);
-    }
+    /* Until its last onset has aged out, even a calm VM may be due for a periodic job. */
+    if (demand->calm_ticks < PERIOD_LAGS || demand->calm_ticks % CALM_TICKS == 0)
+        demand->network_share = network_headroom(&demand->signals);
     return demand->network_share;
 }
 
@@ -135,7 +134,8 @@ static int64_t learned_headroom_bytes(struct demand *demand, int64_t swing_bytes
 static void hold_steady(const struct demand *demand, int64_t spare_bytes, int64_t least_bytes,
                         int64_t need_bytes, struct demand_estimate *estimate)
 {
-    double tolerance = demand->calm_ticks >= CALM_TICKS ? CALM_GROWTH_TOLERANCE : GROWTH_TOLERANCE;
+    double tolerance =
+        demand->calm_ticks >= CALM_TICKS ? CALM_GROWTH_TOLERANCE_PART : GROWTH_TOLERANCE_PART;
     int64_t wished_bytes =
         max_bytes(estimate->forecast_bytes - need_bytes, estimate->headroom_bytes);
 
@@ -155,7 +155,7 @@ struct demand_estimate demand_tick(struct demand *demand, const struct demand_in
     int64_t maximum_bytes = clamp_bytes(input->maximum_bytes, MIB, LARGEST_SIZE_BYTES);
     add_need(demand, need_bytes, maximum_bytes);
 
-    float swing = need_stats_swing(&demand->state.saved.stats);
+    float swing = need_stats_swing(&demand->signals.saved.stats);
     int64_t swing_bytes = to_size(swing * (double)maximum_bytes);
     struct demand_estimate estimate = {
         .learned_headroom_bytes = learned_headroom_bytes(demand, swing_bytes, maximum_bytes)};
@@ -164,7 +164,8 @@ struct demand_estimate demand_tick(struct demand *demand, const struct demand_in
     /* The forecast allows for jitter, which would else keep nudging the least headroom upwards. */
     int64_t jitter_bytes = swing_bytes > MOTIONLESS_BYTES ? JITTER_BYTES : 0;
     int64_t padded_bytes = max_bytes(estimate.headroom_bytes, least_bytes + jitter_bytes);
-    struct trend_forecast forecast = trend_forecast(demand->trend, padded_bytes);
+    struct trend_forecast forecast =
+        trend_forecast(demand->trend, padded_bytes, demand->calm_ticks);
     estimate.fit_failed = forecast.failed;
     estimate.forecast_bytes = to_size(forecast.barred_bytes);
     estimate.unbarred_bytes = to_size(forecast.unbarred_bytes);
@@ -182,10 +183,10 @@ size_t demand_window(const struct demand *demand, int64_t *ret_needs_bytes, size
 
 void demand_save(const struct demand *demand, float *ret_memory)
 {
-    signals_save(&demand->state, ret_memory);
+    memcpy(ret_memory, &demand->signals.saved, sizeof(demand->signals.saved));
 }
 
 void demand_restore(struct demand *demand, const float *memory)
 {
-    signals_restore(&demand->state, memory);
+    signals_restore(&demand->signals, memory);
 }

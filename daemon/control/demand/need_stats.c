@@ -2,23 +2,28 @@
 
 #include "control/demand/signal_math.h"
 
-#include <stdbool.h>
-
+/* Assumed: how long each statistic remembers. */
 #define RECENT_TICKS 16
-#define LONG_MEAN_TICKS 256
+static const float volatility_ticks[TERM_COUNT] = {4, 32, LONG_TERM_TICKS};
+static const float rise_ticks[TERM_COUNT] = {6, 64, HORIZON_TICKS};
+static const float peak_ticks[TERM_COUNT] = {4, 32, 2 * HORIZON_TICKS};
 
-/* A jump or a drop is at least this share of the maximum, and this part of the largest rise. */
+/* Assumed: a jump is at least this share of the maximum, and this part of the largest rise. */
 #define LEAST_JUMP_SHARE 0.005F
 #define LEAST_JUMP_PART 0.2F
 
-#define LEAST_CHANGE_SHARE 1e-4F
-
-/* An onset exceeds this many times the long-term volatility. */
+/* Assumed: noise reaches this many times the long-term volatility. */
 #define NOISE_MULTIPLE 2
 
-static const float volatility_ticks[TERM_COUNT] = {4, 32, 256};
-static const float rise_ticks[TERM_COUNT] = {6, 64, 1024};
-static const float peak_ticks[TERM_COUNT] = {4, 32, 2048};
+float need_stats_noise(const struct need_stats *stats)
+{
+    return NOISE_MULTIPLE * stats->volatility[TERM_LONG];
+}
+
+float need_stats_least_jump(const struct need_stats *stats)
+{
+    return larger(LEAST_JUMP_SHARE, LEAST_JUMP_PART * stats->largest_rise[TERM_LONG]);
+}
 
 void need_stats_resume(struct need_stats *stats, float need)
 {
@@ -29,13 +34,12 @@ void need_stats_resume(struct need_stats *stats, float need)
 
 static void count_ticks(struct need_stats *stats, float change)
 {
-    float least_jump = larger(LEAST_JUMP_SHARE, LEAST_JUMP_PART * stats->largest_rise[TERM_LONG]);
-    bool changed = fabsf(change) >= LEAST_CHANGE_SHARE;
+    float least_jump = need_stats_least_jump(stats);
 
     stats->age = count_up(stats->age);
     stats->since_jump = change > least_jump ? 0 : count_up(stats->since_jump);
     stats->since_drop = -change > least_jump ? 0 : count_up(stats->since_drop);
-    stats->since_change = changed ? 0 : count_up(stats->since_change);
+    stats->since_change = fabsf(change) >= LEAST_CHANGE_SHARE ? 0 : count_up(stats->since_change);
 }
 
 void need_stats_add(struct need_stats *stats, float need)
@@ -43,7 +47,7 @@ void need_stats_add(struct need_stats *stats, float need)
     float change = need - stats->needs[0];
     float leap = need - larger(stats->recent_mean, smaller(stats->needs[0], stats->needs[1]));
 
-    stats->onset = larger(leap - NOISE_MULTIPLE * stats->volatility[TERM_LONG], 0);
+    stats->onset = larger(leap - need_stats_noise(stats), 0);
     stats->needs[2] = stats->needs[1];
     stats->needs[1] = stats->needs[0];
     stats->needs[0] = need;
@@ -60,7 +64,7 @@ void need_stats_add(struct need_stats *stats, float need)
     stats->recent_trough = smaller(need, moving_average(stats->recent_trough, need, RECENT_TICKS));
     stats->long_trough = smaller(need, moving_average(stats->long_trough, need, HORIZON_TICKS));
     stats->recent_mean = moving_average(stats->recent_mean, need, smaller(RECENT_TICKS, age_ticks));
-    stats->long_mean = moving_average(stats->long_mean, need, smaller(LONG_MEAN_TICKS, age_ticks));
+    stats->long_mean = moving_average(stats->long_mean, need, smaller(LONG_TERM_TICKS, age_ticks));
     stats->mean_square_rise =
         moving_average(stats->mean_square_rise, square(larger(change, 0)), age_ticks);
 }
@@ -70,7 +74,7 @@ static float signed_log_share(float share)
     return copysignf(logf(1 + fabsf(share) / (2 * SMALL_SHARE)), share);
 }
 
-void need_stats_describe(const struct need_stats *stats, float *ret_signals)
+float *need_stats_describe(const struct need_stats *stats, float *ret_signals)
 {
     float need = stats->needs[0];
 
@@ -94,7 +98,8 @@ void need_stats_describe(const struct need_stats *stats, float *ret_signals)
     *ret_signals++ = log_count(stats->age);
     *ret_signals++ = log_count(stats->since_jump);
     *ret_signals++ = log_count(stats->since_drop);
-    *ret_signals = log_count(stats->since_change);
+    *ret_signals++ = log_count(stats->since_change);
+    return ret_signals;
 }
 
 float need_stats_swing(const struct need_stats *stats)

@@ -1,8 +1,6 @@
 /* How the need has moved, over the last few ticks and over the last few thousand. */
 #pragma once
 
-#define NEED_STATS_SIGNALS 24
-
 enum need_stats_term {
     TERM_SHORT,
     TERM_MEDIUM,
@@ -31,7 +29,11 @@ struct need_stats {
 /* Takes up the need after a gap, without counting the difference as a move. */
 void need_stats_resume(struct need_stats *stats, float need);
 void need_stats_add(struct need_stats *stats, float need);
-void need_stats_describe(const struct need_stats *stats, float *ret_signals);
+float *need_stats_describe(const struct need_stats *stats, float *ret_signals);
 
 /* From the long-term trough to the long-term peak. */
 float need_stats_swing(const struct need_stats *stats);
+
+/* The least moves that stand out from the usual ones, and that count as a jump. */
+float need_stats_noise(const struct need_stats *stats);
+float need_stats_least_jump(const struct need_stats *stats);

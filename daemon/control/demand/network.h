@@ -1,8 +1,7 @@
-/* What a VM's signals call for: a small network that is the same for every VM.
- * docs/forecasting.md says how it was fitted, and how to fit it again. */
+/* A small fixed network, the same for every VM. docs/forecasting.md says how it was fitted. */
 #pragma once
 
 #include "control/demand/signals.h"
 
-/* The headroom as a share of the VM's maximum, from 0 to 1. */
-float network_headroom(const float *signals);
+/* The headroom that the signals call for, as a share of the VM's maximum. */
+float network_headroom(const struct signal_state *state);

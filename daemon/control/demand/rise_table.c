@@ -2,15 +2,15 @@
 
 #include "control/demand/signal_math.h"
 
+/* Assumed: the widths of the table's cells, on a log scale. */
 #define LEVELS_PER_DOUBLING 6
 #define DOUBLINGS_PER_MOVE_SIZE 1.5F
 #define LEAST_MOVE_SHARE 3e-4F
 
-/* A habit fades with visits, not with time: a rare level keeps its memory. */
-#define LEVEL_VISITS 200
-#define MOVE_VISITS 100
+/* Assumed. A cell fades with visits, not with time, so that a rare level keeps its rise. */
+#define REMEMBERED_VISITS 200
 
-/* Where the need is low or high, as parts of its long-term swing. */
+/* Assumed: where the need is low or high, as parts of its long-term swing. */
 #define LOW_PART 0.1F
 #define HIGH_PART 0.6F
 
@@ -39,16 +39,16 @@ void rise_table_learn(struct rise_table *table, const struct need_stats *before,
 {
     float rise = next_need - before->needs[0];
     int level = level_of(before);
-    int move = move_of(before);
+    float *from_level = &table->rise_from_level[level];
+    float *after_move = &table->rise_after_move[move_of(before)];
 
-    table->rise_from_level[level] =
-        fading_maximum(table->rise_from_level[level], rise, LEVEL_VISITS);
+    *from_level = fading_maximum(*from_level, rise, REMEMBERED_VISITS);
+    *after_move = fading_maximum(*after_move, rise, REMEMBERED_VISITS);
     table->visits_to_level[level] = count_up(table->visits_to_level[level]);
-    table->rise_after_move[move] = fading_maximum(table->rise_after_move[move], rise, MOVE_VISITS);
 }
 
-void rise_table_describe(const struct rise_table *table, const struct need_stats *stats,
-                         float *ret_signals)
+float *rise_table_describe(const struct rise_table *table, const struct need_stats *stats,
+                           float *ret_signals)
 {
     int level = level_of(stats);
     const float *rises = table->rise_from_level;
@@ -56,5 +56,6 @@ void rise_table_describe(const struct rise_table *table, const struct need_stats
     *ret_signals++ = log_share(rises[level]);
     *ret_signals++ = log_share(larger(rises[level - 1], rises[level + 1]));
     *ret_signals++ = log_count(table->visits_to_level[level]);
-    *ret_signals = log_share(table->rise_after_move[move_of(stats)]);
+    *ret_signals++ = log_share(table->rise_after_move[move_of(stats)]);
+    return ret_signals;
 }

@@ -1,10 +1,9 @@
-/* What followed, the last times that this VM stood at the same level or made the same move. */
+/* The largest rise that has followed each level of the need, and each kind of move. */
 #pragma once
 
 #include "control/demand/need_stats.h"
 
-#define RISE_TABLE_SIGNALS 4
-
+/* Assumed. They are part of the saved layout. */
 #define TABLE_LEVELS 48
 #define TABLE_MOVE_SIZES 6
 #define TABLE_HEIGHTS 3
@@ -17,5 +16,5 @@ struct rise_table {
 };
 
 void rise_table_learn(struct rise_table *table, const struct need_stats *before, float next_need);
-void rise_table_describe(const struct rise_table *table, const struct need_stats *stats,
-                         float *ret_signals);
+float *rise_table_describe(const struct rise_table *table, const struct need_stats *stats,
+                           float *ret_signals);

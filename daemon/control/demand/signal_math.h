@@ -1,15 +1,19 @@
 /* The arithmetic that the signals share.
  *
  * Sizes are shares of the VM's maximum, and counts are shares of HORIZON_TICKS, where they stop.
- * So one prior serves VMs of any size, and every saved number lies between 0 and 1. */
+ * So one network serves VMs of any size, and every saved number lies between 0 and 1.
+ * Each *_describe() writes its signals and returns the place after them. */
 #pragma once
 
 #include <math.h>
 
+/* Assumed. The saved counts are shares of the first, so it cannot change. */
 #define HORIZON_TICKS 1024
+#define LONG_TERM_TICKS 256
 
-/* Differences far below this share do not matter. */
+/* Assumed: differences far below the first share do not matter, and below the second are none. */
 #define SMALL_SHARE 1e-3F
+#define LEAST_CHANGE_SHARE 1e-4F
 
 /* Keeps what fades clear of subnormal numbers, which are a hundred times slower. */
 #define RESIDUE 1e-9F
@@ -28,11 +32,6 @@ static inline float smaller(float a, float b)
 static inline float square(float value)
 {
     return value * value;
-}
-
-static inline float cube(float value)
-{
-    return value * value * value;
 }
 
 static inline float count_up(float count)

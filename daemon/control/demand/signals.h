@@ -3,40 +3,35 @@
 
 #include "control/demand/need_stats.h"
 #include "control/demand/periodicity.h"
-#include "control/demand/rise_patterns.h"
 #include "control/demand/rise_table.h"
 #include "control/demand/spikes.h"
 
 #include <stdbool.h>
 
-#define SIGNAL_COUNT                                                                  \
-    (NEED_STATS_SIGNALS + RISE_TABLE_SIGNALS + SPIKES_SIGNALS + PERIODICITY_SIGNALS + \
-     RISE_PATTERNS_SIGNALS)
+#define SIGNAL_COUNT 50
 
-/* What outlives a restart: nothing but floats from 0 to 1. */
+/* Saved over a restart, in this order: nothing but floats from 0 to 1. */
 struct saved_signal_state {
     struct need_stats stats;
     struct rise_table table;
     struct spikes spikes;
 };
 
-#define SAVED_LENGTH (sizeof(struct saved_signal_state) / sizeof(float))
-
 /* Starts as zeros. */
 struct signal_state {
     struct saved_signal_state saved;
     struct periodicity periodicity;
-    struct rise_patterns patterns;
     bool is_continuous; /* the next need follows on from the last */
 };
 
 /* `need` is a share of the VM's maximum, from 0 to 1. */
 void signals_add(struct signal_state *state, float need);
 
-/* Writes SIGNAL_COUNT signals. Call it at most once a tick. */
-void signals_describe(struct signal_state *state, float *ret_signals);
+/* The step to the next need will not count as a move. */
+void signals_interrupt(struct signal_state *state);
 
-void signals_save(const struct signal_state *state, float *ret_memory);
+/* Writes SIGNAL_COUNT signals. */
+void signals_describe(const struct signal_state *state, float *ret_signals);
 
 /* Ignores the whole memory if any number is out of range. */
 void signals_restore(struct signal_state *state, const float *memory);

@@ -4,6 +4,11 @@
 
 #include <aerostat/regression.h>
 
+/* Assumed: they bound the time of a tick. The best fit found by then is used. Sizes are whole MiB,
+ * so a finer tolerance would be wasted. */
+#define SOLVER_ITERATIONS 30
+#define SOLVER_TOLERANCE 1e-2
+
 /* Makes room for problems of this size with one query, until solver_release().
  * False when out of memory. */
 bool solver_reserve(size_t rows, size_t terms);

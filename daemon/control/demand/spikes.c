@@ -4,18 +4,16 @@
 
 #include <string.h>
 
-/* Spikes that are closer than this are one. */
+/* Assumed: spikes that are closer than this are one. */
 #define LEAST_INTERVAL_TICKS 12
-#define REMEMBERED_SPIKES 4
-#define NOISE_MULTIPLE 2
 
-/* A spike that is this many intervals late is no longer expected any harder. */
-#define MOST_OVERDUE 2
+/* Assumed: how many spikes an average remembers. */
+#define REMEMBERED_SPIKES 6
 
-#define STRETCH_TICKS 256
-#define REMEMBERED_STRETCHES 8
+/* Assumed: the signal that a spike is due stops growing after this many intervals. */
+#define MOST_OVERDUE_INTERVALS 2
 
-/* A class holds the spikes that reach this part of the tallest. */
+/* Assumed: a class holds the spikes that reach this part of the tallest. */
 static const float class_parts[SPIKE_CLASSES] = {0.6F, 0.35F};
 
 /* 0 for equal values, and towards 1 as their ratio grows. */
@@ -64,11 +62,11 @@ static void add_to_stretch(struct spikes *spikes, float height)
     spikes->stretch_height = larger(spikes->stretch_height, larger(height, SMALL_SHARE));
     if (spikes->stretch_count == 0)
         spikes->usual_height = spikes->stretch_height;
-    if (to_count(spikes->stretch_age) < STRETCH_TICKS)
+    if (to_count(spikes->stretch_age) < LONG_TERM_TICKS)
         return;
 
     spikes->stretch_count = count_up(spikes->stretch_count);
-    float span = smaller(to_count(spikes->stretch_count), REMEMBERED_STRETCHES);
+    float span = smaller(to_count(spikes->stretch_count), REMEMBERED_SPIKES);
     spikes->usual_height_spread = moving_average(
         spikes->usual_height_spread, disparity(spikes->stretch_height, spikes->usual_height), span);
     spikes->usual_height =
@@ -79,13 +77,12 @@ static void add_to_stretch(struct spikes *spikes, float height)
 void spikes_add(struct spikes *spikes, const struct need_stats *stats)
 {
     float height = stats->needs[0] - stats->long_mean;
-    float noise = NOISE_MULTIPLE * stats->volatility[TERM_LONG];
 
     spikes->tallest = fading_maximum(spikes->tallest, height, HORIZON_TICKS);
     for (int i = 0; i < SPIKE_CLASSES; i++) {
         struct spike_class *class = &spikes->classes[i];
         class->since_last = count_up(class->since_last);
-        if (height > larger(class_parts[i] * spikes->tallest, noise))
+        if (height > larger(class_parts[i] * spikes->tallest, need_stats_noise(stats)))
             add_spike(class, height);
     }
     add_to_block(spikes, stats->needs[0]);
@@ -100,15 +97,16 @@ static float highest_of(const float *peaks, int count)
     return highest;
 }
 
-void spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
-                     float *ret_signals)
+float *spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
+                       float *ret_signals)
 {
     float need = stats->needs[0];
 
     for (int i = 0; i < SPIKE_CLASSES; i++) {
         const struct spike_class *class = &spikes->classes[i];
-        *ret_signals++ = smaller(class->since_last, 0.4F);
-        *ret_signals++ = smaller(class->since_last / (class->interval + SMALL_SHARE), MOST_OVERDUE);
+        *ret_signals++ = sqrtf(class->since_last);
+        *ret_signals++ =
+            smaller(class->since_last / (class->interval + SMALL_SHARE), MOST_OVERDUE_INTERVALS);
         *ret_signals++ = log_count(class->interval);
         *ret_signals++ = class->irregularity;
         *ret_signals++ = log_share(stats->long_mean + class->height - need);
@@ -117,5 +115,6 @@ void spikes_describe(const struct spikes *spikes, const struct need_stats *stats
     *ret_signals++ = log_share(highest_of(spikes->block_peaks + 2, 2) - need);
     *ret_signals++ = log_share(highest_of(spikes->block_peaks + 4, SPIKE_BLOCKS - 4) - need);
     *ret_signals++ = log_share(spikes->usual_height);
-    *ret_signals = spikes->usual_height_spread;
+    *ret_signals++ = spikes->usual_height_spread;
+    return ret_signals;
 }

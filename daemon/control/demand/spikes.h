@@ -3,8 +3,7 @@
 
 #include "control/demand/need_stats.h"
 
-#define SPIKES_SIGNALS 15
-
+/* Assumed. They are part of the saved layout. */
 #define SPIKE_CLASSES 2
 #define SPIKE_BLOCKS 8
 
@@ -23,7 +22,7 @@ struct spikes {
     float block_peaks[SPIKE_BLOCKS];
     float block_age;
 
-    /* The tallest spike of a stretch of blocks: so far in this one, and as a rule. */
+    /* The tallest spike of a stretch of LONG_TERM_TICKS: so far in this one, and as a rule. */
     float stretch_age;
     float stretch_count;
     float stretch_height;
@@ -32,5 +31,5 @@ struct spikes {
 };
 
 void spikes_add(struct spikes *spikes, const struct need_stats *stats);
-void spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
-                     float *ret_signals);
+float *spikes_describe(const struct spikes *spikes, const struct need_stats *stats,
+                       float *ret_signals);

@@ -6,27 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXAMPLES 256
 #define FEATURES 3
-#define NEIGHBOURS 16
 
-/* A surge is a rise above this part of the largest, and above this share of the maximum. */
-#define SURGE_PART 0.4F
-#define LEAST_SURGE_SHARE 0.01F
+/* Assumed: a surge is a rise of this many times the least jump. */
+#define SURGE_JUMPS 2
 
-/* From this chance on, the headroom covers the largest rise on top of an ordinary one. */
+/* Assumed: from this chance on, the headroom covers the largest rise on top of an ordinary one. */
 #define ALARMING_CHANCE 0.05F
 
-/* The logistic solvers iterate, so their fit is bounded and serves for several ticks. */
+/* Assumed: the logistic solvers iterate, so one fit serves for this long. */
 #define LOGISTIC_REFIT_TICKS 32
-#define LOGISTIC_ITERATIONS 30
-#define LOGISTIC_TOLERANCE 1e-3
 
 struct examples {
-    size_t seen; /* the newest is at (seen - 1) % EXAMPLES */
+    size_t seen; /* the newest is at (seen - 1) % LONG_TERM_TICKS */
     size_t surges;
-    double features[EXAMPLES * FEATURES];
-    double labels[EXAMPLES];
+    double features[LONG_TERM_TICKS * FEATURES];
+    double labels[LONG_TERM_TICKS];
     double unlabelled[FEATURES]; /* the latest tick's, until the next shows what followed */
 };
 
@@ -51,17 +46,17 @@ struct surge *surge_new(const struct forecast_policy *policy, const struct surge
         [SOLVER_IAG] = REGRESSION_SOLVER_IAG,
     };
     struct surge *surge = calloc(1, sizeof(*surge));
-    if (!surge || !solver_reserve(EXAMPLES, FEATURES)) {
+    if (!surge || !solver_reserve(LONG_TERM_TICKS, FEATURES)) {
         free(surge);
         return NULL;
     }
 
     surge->params = regression_defaults(classifiers[policy->model]);
     surge->params.solver = solvers[policy->solver];
-    surge->params.max_iter = LOGISTIC_ITERATIONS;
-    surge->params.tol = LOGISTIC_TOLERANCE;
-    surge->params.k = NEIGHBOURS;
-    surge->params.var_smoothing = 0.1; /* A class may hold a single example. */
+    surge->params.max_iter = SOLVER_ITERATIONS;
+    surge->params.tol = SOLVER_TOLERANCE;
+    surge->params.k = (unsigned)sqrt(LONG_TERM_TICKS); /* the usual root of the examples */
+    surge->params.var_smoothing = 0.1;                 /* assumed: a class may hold one example */
     if (previous)
         surge->examples = previous->examples;
     return surge;
@@ -79,7 +74,7 @@ static void add_example(struct examples *examples, const struct need_stats *stat
 {
     float rise = stats->needs[0] - stats->needs[1];
     bool surged = rise > least_surge;
-    size_t row = examples->seen++ % EXAMPLES;
+    size_t row = examples->seen++ % LONG_TERM_TICKS;
 
     examples->surges += surged;
     examples->surges -= examples->labels[row] > 0;
@@ -110,7 +105,8 @@ static double surge_chance(struct surge *surge)
         return logistic_chance(surge);
     }
 
-    struct regression_data data = {.rows = examples->seen < EXAMPLES ? examples->seen : EXAMPLES,
+    size_t rows = examples->seen < LONG_TERM_TICKS ? examples->seen : LONG_TERM_TICKS;
+    struct regression_data data = {.rows = rows,
                                    .features = FEATURES,
                                    .x = examples->features,
                                    .y = examples->labels,
@@ -130,7 +126,7 @@ static double surge_chance(struct surge *surge)
 float surge_headroom(struct surge *surge, const struct need_stats *stats)
 {
     float largest_rise = stats->largest_rise[TERM_LONG];
-    float least_surge = larger(SURGE_PART * largest_rise, LEAST_SURGE_SHARE);
+    float least_surge = SURGE_JUMPS * need_stats_least_jump(stats);
 
     add_example(&surge->examples, stats, least_surge);
     return least_surge + largest_rise * smaller((float)surge_chance(surge) / ALARMING_CHANCE, 1);

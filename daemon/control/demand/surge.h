@@ -1,16 +1,11 @@
 /* Headroom from a classifier's chance of a surge, fitted to this VM's recent ticks alone.
- * The models that judge surges use this in place of the prior. */
+ * The classifying models use this in place of the network. */
 #pragma once
 
 #include "control/demand/need_stats.h"
 #include "control/policy.h"
 
 struct surge;
-
-static inline bool is_surge_classifier(enum forecast_model model)
-{
-    return model >= MODEL_LOGISTIC;
-}
 
 /* Starts with the examples of `previous`, which may be NULL. NULL when out of memory. */
 struct surge *surge_new(const struct forecast_policy *policy, const struct surge *previous);

@@ -6,29 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A rise counts as a trend once it has lasted this long. A step does not. */
+/* Assumed: a rise counts as a trend once it has lasted this long. A step does not. */
 #define SUSTAINED_TICKS 3
-
-/* Needs this close to each other are steady. */
-#define STEADY_BYTES (8 * MIB)
-
-/* These bound the time of a tick. The best fit found by then is used. */
-#define MOST_ITERATIONS 200
-#define SGD_PASSES 5
-
-/* Sizes are whole MiB, so the last Newton steps of a default fit would be wasted. */
-#define BARRIER_TOLERANCE 1e-2
 
 struct trend {
     struct regression_params params;
     size_t capacity;
     size_t count;
 
-    /* An idle VM poses much the same problem at every tick, so it is solved once a window. */
-    int64_t steady_need_bytes;
-    size_t steady_ticks;
-    bool has_cached_forecast;
-    int64_t cached_headroom_bytes;
+    int64_t cached_headroom_bytes; /* UNKNOWN before the first fit */
     struct trend_forecast cached_forecast;
 
     /* Each has `capacity` entries, oldest first, of which the last `count` are in use. */
@@ -64,12 +50,12 @@ static struct regression_params params_for(const struct vm_policy *policy)
     struct regression_params params = regression_defaults(forecasters[forecast->model]);
 
     params.degree = forecast->degree > 1 ? (unsigned)forecast->degree : 1;
-    params.max_iter = params.model == REGRESSION_SGD ? SGD_PASSES : MOST_ITERATIONS;
+    params.max_iter = SOLVER_ITERATIONS;
     params.alpha = forecast->alpha;
     if (params.model == REGRESSION_BARRIER || forecast->l1_ratio > 0)
         params.l1_ratio = forecast->l1_ratio;
     if (params.model == REGRESSION_BARRIER) {
-        params.tol = BARRIER_TOLERANCE;
+        params.tol = SOLVER_TOLERANCE;
         params.repulsion_ratio = forecast->repulsion_ratio;
         params.repulsion_point = (double)policy->floor_bytes / MIB;
         params.repulsion_width = (double)forecast->barrier_width_bytes / MIB;
@@ -107,6 +93,7 @@ struct trend *trend_new(const struct vm_policy *policy, const struct trend *prev
         return NULL;
     }
     trend->capacity = capacity;
+    trend->cached_headroom_bytes = UNKNOWN;
     trend->needs_bytes = trend->storage;
     trend->times = trend->storage + capacity;
     trend->weights = trend->storage + 2 * capacity;
@@ -129,7 +116,7 @@ void trend_free(struct trend *trend)
 
 void trend_forget(struct trend *trend)
 {
-    trend->count = trend->steady_ticks = 0;
+    trend->count = 0;
 }
 
 void trend_add(struct trend *trend, int64_t need_bytes)
@@ -138,15 +125,6 @@ void trend_add(struct trend *trend, int64_t need_bytes)
     trend->needs_bytes[trend->capacity - 1] = (double)need_bytes;
     if (trend->count < trend->capacity)
         trend->count++;
-
-    if (llabs(need_bytes - trend->steady_need_bytes) > STEADY_BYTES) {
-        trend->steady_need_bytes = need_bytes;
-        trend->steady_ticks = 0;
-    }
-    if (++trend->steady_ticks == 2 * trend->capacity)
-        trend->steady_ticks = trend->capacity;
-    if (trend->steady_ticks <= trend->capacity)
-        trend->has_cached_forecast = false;
 }
 
 size_t trend_window(const struct trend *trend, int64_t *ret_needs_bytes, size_t capacity)
@@ -223,12 +201,14 @@ static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_by
     return forecast;
 }
 
-struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes)
+struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes,
+                                     int64_t calm_ticks)
 {
-    if (!trend->has_cached_forecast || headroom_bytes != trend->cached_headroom_bytes) {
+    int64_t window_ticks = (int64_t)trend->capacity;
+    if (calm_ticks < window_ticks || calm_ticks % window_ticks == 0 ||
+        headroom_bytes != trend->cached_headroom_bytes) {
         trend->cached_forecast = fit_window(trend, headroom_bytes);
         trend->cached_headroom_bytes = headroom_bytes;
-        trend->has_cached_forecast = true;
     }
     return trend->cached_forecast;
 }

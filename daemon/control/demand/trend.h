@@ -25,5 +25,6 @@ void trend_add(struct trend *trend, int64_t need_bytes);
 /* Copies the newest needs, oldest first, and returns how many. */
 size_t trend_window(const struct trend *trend, int64_t *ret_needs_bytes, size_t capacity);
 
-/* The window must not be empty. */
-struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes);
+/* The window must not be empty. Once it is all calm, the fit is repeated only once a window. */
+struct trend_forecast trend_forecast(struct trend *trend, int64_t headroom_bytes,
+                                     int64_t calm_ticks);
