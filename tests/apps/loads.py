@@ -137,8 +137,10 @@ def redis():
     yield
     for second in every(1):
         if second % 150 == 100:
-            assert server.info("persistence")["rdb_last_bgsave_status"] == "ok"
-            server.bgsave()
+            saves = server.info("persistence")
+            assert saves["rdb_last_bgsave_status"] == "ok"
+            if not saves["rdb_bgsave_in_progress"]:
+                server.bgsave()
         values = {f"key:{key}": bytes(value_bytes) for key in random.sample(range(keys), 20)}
         server.mset(values)
         yield len(values)
@@ -192,8 +194,6 @@ def backup():
     for second in every(1):
         if second < 128:
             read(stream, 8, second * 8)
-        elif second == 128:
-            report(backup_ended=1)
         read_all(random.sample(hot, 30))
         yield 30
 
