@@ -53,8 +53,7 @@ void balloon_forget(struct balloon *balloon)
     *balloon = (struct balloon){.at = {.actual_bytes = UNKNOWN,
                                        .target_bytes = UNKNOWN,
                                        .deflate_bytes_per_s = balloon->at.deflate_bytes_per_s,
-                                       .is_inherited = true},
-                                .needs_nudge = true};
+                                       .is_inherited = true}};
 }
 
 void balloon_accept_size(struct balloon *balloon, double now_s)
@@ -79,14 +78,14 @@ static void send_order(struct balloon *balloon, int64_t bytes)
 static int64_t nudged_bytes(const struct balloon *balloon, int64_t maximum_bytes)
 {
     int64_t most_bytes = maximum_bytes - 4 * KIB;
-    bool is_due = balloon->needs_nudge && balloon->at.actual_bytes > 0 &&
-                  balloon->at.actual_bytes < most_bytes;
+    bool is_due = balloon->needs_nudge && balloon->at.actual_bytes < most_bytes;
     return min_bytes(balloon->at.target_bytes, is_due ? most_bytes : maximum_bytes);
 }
 
 void balloon_expect_boot(struct balloon *balloon, int64_t maximum_bytes)
 {
     balloon->needs_nudge = true;
+    balloon->highest_bytes = maximum_bytes;
     if (!balloon->at.is_inherited && nudged_bytes(balloon, maximum_bytes) < balloon->sent_bytes)
         send_order(balloon, nudged_bytes(balloon, maximum_bytes));
 }
@@ -189,7 +188,8 @@ enum balloon_event balloon_observe(struct balloon *balloon, const struct sample 
         return BALLOON_ROSE_UNASKED;
     if (at->actual_bytes < balloon->lowest_bytes - BALLOON_TOLERANCE_BYTES)
         return BALLOON_FELL_UNASKED;
-    if (sample->requested_s >= at->commanded_s + ORDER_DELIVERY_S && !balloon->resend_s) {
+    if (sample->requested_s >= at->commanded_s + ORDER_DELIVERY_S && !balloon->resend_s &&
+        !balloon->needs_nudge) {
         balloon->lowest_bytes =
             max_bytes(balloon->lowest_bytes, min_bytes(at->actual_bytes, at->target_bytes));
         balloon->highest_bytes =

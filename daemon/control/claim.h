@@ -34,7 +34,7 @@ struct claim {
     int64_t resident_bytes;
     int shares; /* 0 for a guest that is left alone, whose levels are all its size */
     enum shrinkability shrinks;
-    bool is_unsettled; /* Its balloon may be following an order that nobody remembers. */
+    bool is_unsettled; /* Its need is not known yet, or its balloon follows an earlier order. */
     uint64_t limit_mask;
     struct account *account;
 };

@@ -197,10 +197,13 @@ static void stop_earlier_inflation(struct guest *guest, bool is_own_order)
 static void follow_balloon(struct guest *guest, enum balloon_event event, int64_t target_bytes)
 {
     bool falls = event == BALLOON_FELL_UNASKED || event == BALLOON_EARLIER_INFLATION;
+    bool is_booting = guest->lifecycle.phase == PHASE_BOOTING;
+    if (is_booting && event == BALLOON_ROSE_UNASKED)
+        return; /* A new kernel starts from its full size. */
     if (falls && guest->facts.starts_at_minimum)
         take_charge(guest);
     if (!guest->lifecycle.must_restore_on_exit || is_left_alone(guest) ||
-        (guest->lifecycle.phase == PHASE_BOOTING && event != BALLOON_EARLIER_INFLATION)) {
+        (is_booting && event == BALLOON_FELL_UNASKED)) {
         balloon_accept_size(guest->balloon, guest->now_s);
     } else if (event == BALLOON_INFLATION_STALLED) {
         withdraw_target(guest, DISTRESS_STALLED_INFLATION);
@@ -221,8 +224,10 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
 static void follow_silence(struct guest *guest)
 {
     bool is_small = balloon_of(guest)->target_bytes < guest->policy.ceiling_bytes;
-    if (is_small && guest->lifecycle.phase == PHASE_ATTACHING)
+    if (is_small && guest->lifecycle.phase == PHASE_ATTACHING) {
         take_charge(guest);
+        balloon_expect_boot(guest->balloon, guest->facts.maximum_bytes);
+    }
     if (is_small && guest->meter.reading.is_known && guest_situation(guest).is_held)
         signal_distress(guest, DISTRESS_SILENT);
     else

@@ -131,17 +131,19 @@ static void read_cache(struct reading *reading, const struct sample *sample,
         reading->cache_bytes + min_bytes(watermark_room_bytes(facts), reported_bytes);
     if (facts->system != SYSTEM_WINDOWS)
         return;
-    int64_t size_bytes = reading->is_imagined ? sample->imagined_bytes : INT64_MAX;
+    int64_t size_bytes = reading->is_imagined ? sample->imagined_bytes : sample->actual_after_bytes;
     reading->cache_bytes = reading->cache_room_bytes =
-        clamp_bytes(size_bytes - reading->need_bytes, 0, sample->available_bytes);
+        clamp_bytes(size_bytes - reading->steady_need_bytes, 0, sample->available_bytes);
 }
 
-static struct guest_counts count_since(const struct sample *before, const struct sample *sample)
+/* Windows counts file reads as swap-in. */
+static struct guest_counts count_since(const struct sample *before, const struct sample *sample,
+                                       bool is_windows)
 {
     return (struct guest_counts){
         .elapsed_s = sample->requested_s - before->requested_s,
         .cpu_s = cpu_s_since(before, sample),
-        .swapped_bytes = rise(before->swap_in_bytes, sample->swap_in_bytes) +
+        .swapped_bytes = (is_windows ? 0 : rise(before->swap_in_bytes, sample->swap_in_bytes)) +
                          rise(before->swap_out_bytes, sample->swap_out_bytes),
         .oom_kills = rise(before->oom_kills, sample->oom_kills),
         .alloc_stalls = rise(before->alloc_stalls, sample->alloc_stalls),
@@ -174,7 +176,7 @@ static enum meter_event read_figures(struct meter *meter, const struct sample *s
     read_need(reading, sample, earlier_bytes, policy->min_headroom_bytes / 2);
     read_cache(reading, sample, facts);
     if (reading->is_known)
-        reading->counts = count_since(&meter->figures, sample);
+        reading->counts = count_since(&meter->figures, sample, facts->system == SYSTEM_WINDOWS);
     reading->total_bytes = sample->total_bytes > 0 ? sample->total_bytes : facts->maximum_bytes;
     reading->available_bytes = sample->available_bytes;
     reading->requested_s = sample->requested_s;

@@ -48,14 +48,15 @@ struct claim guest_claim(struct guest *guest)
     /* A guest can feign a reboot or move its own balloon, so what it holds meanwhile must not rank
      * above its neighbours' needs, as the size of one that is left alone does. */
     bool is_fixed = !now.permits.may_grow && guest->lifecycle.phase != PHASE_YIELDING;
+    bool is_attaching = guest->lifecycle.phase == PHASE_ATTACHING && !guest_is_obstructed(guest);
     struct claim claim = {.ceiling_bytes = guest->policy.ceiling_bytes,
                           .actual_bytes = actual_bytes,
                           .target_bytes = is_fixed ? held_bytes : target_bytes,
                           .resident_bytes = resident_bytes == UNKNOWN ? held_bytes : resident_bytes,
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
-                          .is_unsettled =
-                              now.balloon->is_inherited && !now.balloon->has_arrived && !is_fixed,
+                          .is_unsettled = is_attaching || (now.balloon->is_inherited &&
+                                                           !now.balloon->has_arrived && !is_fixed),
                           .limit_mask = guest->facts.limit_mask,
                           .account = &guest->account};
     int64_t most_bytes =
@@ -128,7 +129,7 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
                                          min_bytes(size_bytes, account->grant_bytes), REASON_TRIM});
     struct situation now = guest_situation(guest);
     if (!trim_is_affordable(&guest->trim) ||
-        (!is_shrinking && trim_is_done(&now, &guest->panel.advice)))
+        (!is_shrinking && trim_is_done(&guest->trim, &now, &guest->panel.advice)))
         guest_end_trim(guest);
     return is_shrinking;
 }

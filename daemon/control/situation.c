@@ -53,24 +53,25 @@ struct situation guest_situation(const struct guest *guest)
         guest->lifecycle.phase == PHASE_YIELDING &&
         reading->need_bytes < guest->rival_need_bytes + guest->policy.min_headroom_bytes / 4;
     bool is_seen = balloon->target_bytes != UNKNOWN;
-    return (struct situation){.policy = &guest->policy,
-                              .facts = &guest->facts,
-                              .reading = reading,
-                              .balloon = balloon,
-                              .permits = {permits.may_grow && is_seen && !yields,
-                                          permits.may_shrink && is_seen && reading->is_known &&
-                                              guest->meter.unanswered_since_s == 0 &&
-                                              !guest->panel.advice.forbids_shrinking,
-                                          permits.full_size_reason},
-                              .reclaim = guest_reclaim(guest),
-                              .is_held = is_held && is_seen,
-                              .is_warm = reading->is_known &&
-                                         guest->now_s >= guest->lifecycle.no_shrinking_until_s,
-                              .has_missed_news = guest->meter.has_missed_news,
-                              .least_bytes = guest->panel.least_bytes,
-                              .busy_guests = guest->host->busy_guests,
-                              .interval_s = guest->host->policy.interval_s,
-                              .now_s = guest->now_s};
+    return (struct situation){
+        .policy = &guest->policy,
+        .facts = &guest->facts,
+        .reading = reading,
+        .balloon = balloon,
+        .permits = {permits.may_grow && is_seen && !yields,
+                    permits.may_shrink && is_seen && reading->is_known &&
+                        guest->meter.unanswered_since_s == 0 &&
+                        !guest->panel.advice.forbids_shrinking,
+                    permits.full_size_reason},
+        .reclaim = guest_reclaim(guest),
+        .is_held = is_held && is_seen,
+        .is_sized_to_advice = guest_reclaim(guest) == RECLAIM_ALWAYS || guest->trim.home_bytes > 0,
+        .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s,
+        .has_missed_news = guest->meter.has_missed_news,
+        .least_bytes = guest->panel.least_bytes,
+        .busy_guests = guest->host->busy_guests,
+        .interval_s = guest->host->policy.interval_s,
+        .now_s = guest->now_s};
 }
 
 /* The longest that a managed guest may go unseen, however idle it looks. */

@@ -14,6 +14,8 @@ void trim_count_time(struct trim *trim, const struct situation *now, const struc
     double elapsed_s = trim->counted_s > 0 ? now->now_s - trim->counted_s : 0;
     trim->spent_s = fmax(trim->spent_s + elapsed_s * (trim->home_bytes ? 1 : -TRIM_TIME_SHARE), 0);
     trim->counted_s = now->now_s;
+    if (trim->home_bytes == 0)
+        trim->started_s = now->now_s;
     trim->rested_bytes = min_bytes(trim->rested_bytes, now->reading->resident_bytes);
     /* Reading has a quiet time of its own. */
     if (advice->at[LEVEL_RELIEF].size_bytes > 0)
@@ -34,10 +36,11 @@ bool trim_is_due(const struct trim *trim, const struct situation *now, const str
            (advice->wants_to_be_tested || gain_bytes > 2 * watermark_room_bytes(now->facts));
 }
 
-bool trim_is_done(const struct situation *now, const struct advice *advice)
+bool trim_is_done(const struct trim *trim, const struct situation *now, const struct advice *advice)
 {
     double patience_s = advice->wants_to_be_tested ? CALM_S / 2 : 0;
-    return now->balloon->has_arrived && now->now_s > now->balloon->commanded_s + patience_s;
+    return now->balloon->has_arrived &&
+           now->now_s > fmax(now->balloon->commanded_s, trim->started_s) + patience_s;
 }
 
 void trim_set_home(struct trim *trim, int64_t size_bytes)

@@ -9,6 +9,7 @@ struct trim {
     int64_t rested_bytes; /* resident after the last: QEMU's own memory never goes */
     double spent_s;       /* of its allowance of time below its size */
     double counted_s;
+    double started_s;
     double calm_s; /* no trim starts before this */
 };
 
@@ -19,6 +20,7 @@ bool trim_is_due(const struct trim *trim, const struct situation *now, const str
                  int64_t size_bytes);
 
 /* Whether one under way has nothing more to gain. */
-bool trim_is_done(const struct situation *now, const struct advice *advice);
+bool trim_is_done(const struct trim *trim, const struct situation *now,
+                  const struct advice *advice);
 void trim_set_home(struct trim *trim, int64_t size_bytes); /* starts one too */
 void trim_end(struct trim *trim, const struct situation *now);

@@ -81,7 +81,7 @@ START_TEST(a_streams_cache_goes_once_it_has_ended)
     ck_assert_double_eq(machine->size_mib, 4096);
     machine->load.stream_rate = 0;
     world_run(world, 600);
-    expect_between(machine->size_mib, 256, 1024);
+    expect_between(machine->size_mib, 256, 1100);
     expect_no_harm(world);
 }
 
@@ -189,7 +189,7 @@ START_TEST(windows_standby_cache_is_probed_or_kept)
         world_run(world, 1);
         least_mib = fmin(least_mib, machine->size_mib);
     }
-    expect_between(least_mib, _i ? 8192 : 4000, _i ? 8192 : 5500);
+    expect_between(least_mib, _i ? 8192 : 3800, _i ? 8192 : 5500);
     expect_between(machine->missed_mib / machine->reread_mib, 0, 0.01);
     expect_no_harm(world);
 }

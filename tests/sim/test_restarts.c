@@ -112,7 +112,10 @@ START_TEST(free_memory_is_given_once)
         for (int i = 0; i < 3; i++) {
             struct build build = fast_linux(16384);
             build.deflate_rate = random_scale(world, 200, 3000);
-            world_add(world, build, by_chance(world, 0.5) ? RECLAIM_ALWAYS : RECLAIM_PRESSURE, 0);
+            struct sim_vm *vm = world_add(
+                world, build, by_chance(world, 0.5) ? RECLAIM_ALWAYS : RECLAIM_PRESSURE, 0);
+            vm->policy.forecast.model = MODEL_OLS; /* The barrier's lift is headroom, not a gift. */
+            world_update(world, vm);
         }
         world->policy.budget_bytes = 13 * GIB;
         controller_set_policy(world->controller, &world->policy);

@@ -43,7 +43,9 @@ START_TEST(cold_memory_goes_and_the_guest_keeps_its_size)
     vm->facts.obstacle = _i ? OBSTACLE_FIXED_MEMORY : OBSTACLE_NONE;
     world_update(world, vm);
     ck_assert_double_eq(machine->rss_mib, 4096);
-    world_run(world, 600);
+    world_run(world, 90);
+    ck_assert_double_lt(machine->size_mib, 4096);
+    world_run(world, 510);
     expect_between(machine->rss_mib, 150, 1400);
     ck_assert_double_eq(machine->size_mib, 4096);
     vm->orders = 0;

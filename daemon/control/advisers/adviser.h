@@ -20,6 +20,7 @@ struct situation {
     struct permits permits;
     enum reclaim_mode reclaim; /* with `auto` resolved */
     bool is_held;              /* really below its ceiling, by our doing */
+    bool is_sized_to_advice;   /* and not to its ceiling: it is always held, or in a trim */
     bool is_warm;
     bool has_missed_news;
     int64_t least_bytes; /* what it was last advised to have, cache and surplus aside */

@@ -7,8 +7,8 @@
 /* All assumed, and checked in the application lab. A read counts as its bytes plus a seek. */
 #define SEEK_BYTES (64 * KIB)
 #define NOISE_BYTES_PER_S (128.0 * KIB) /* two small reads a second */
-#define SMALLEST_STEP_BYTES (16 * MIB)
-#define STEP_WAIT_S 5.0
+#define SMALLEST_STEP_BYTES (12 * MIB)
+#define STEP_WAIT_S 3.0
 #define QUIET_S 60.0 /* also outlasts the 35 s in which Linux writes dirty pages out */
 #define SHORTEST_LESSON_S 1200.0
 #define LONGEST_LESSON_S (8 * 86400.0)
@@ -36,12 +36,14 @@ struct cache_probe {
 
     int64_t kept_bytes;   /* the available memory that its cache is allowed */
     int64_t seen_bytes;   /* the cache, when the disks were last seen */
+    double seen_s;        /* when they last were with the balloon at its target */
     int64_t excess_bytes; /* reads that noise has not explained yet */
     double quiet_s;       /* no descent before this; 0 until the first figures */
     struct spell spell;
     struct unseen_cache unseen;
 
     bool is_descending;
+    bool has_read; /* anything, since the last step */
     int64_t descended_bytes;
     int64_t step_bytes; /* the last */
     double step_s;      /* the earliest for the next */
@@ -137,6 +139,7 @@ static void count_reads(struct cache_probe *probe, const struct situation *now)
     struct spell *spell = &probe->spell;
     if (probe->excess_bytes == 0 && spell->ends_s == 0)
         *spell = (struct spell){.start_bytes = probe->seen_bytes, .started_s = now->now_s};
+    probe->has_read |= disks->read_requests > 0;
     spell->read_bytes = leak(spell->read_bytes, disks->read_bytes, 0);
     spell->read_requests = leak(spell->read_requests, disks->read_requests, 0);
     probe->excess_bytes =
@@ -168,7 +171,7 @@ static void observe(void *state, const struct situation *now)
     /* How the cache that is there at first came is not known, nor yet whether the guest reads. */
     if (probe->quiet_s == 0) {
         probe->seen_bytes = reading->cache_bytes;
-        probe->quiet_s = now->now_s + 2 * STEP_WAIT_S;
+        probe->quiet_s = now->now_s + 3 * STEP_WAIT_S;
     }
     if (reading->disks.elapsed_s > 0) {
         int64_t rise_bytes = reading->cache_bytes - probe->seen_bytes;
@@ -179,6 +182,7 @@ static void observe(void *state, const struct situation *now)
                          rise_bytes - reading->disks.read_bytes - reading->disks.written_bytes,
                          now);
         probe->seen_bytes = reading->cache_bytes;
+        probe->seen_s = now->balloon->has_arrived ? reading->requested_s : 0;
     }
     follow_cache(probe, now);
 }
@@ -207,13 +211,19 @@ static bool wants_descent(const struct cache_probe *probe, const struct situatio
 }
 
 /* A step is at most a quarter of what has gone unmissed so far, which bounds a mistake. A guest
- * that is working would feel one at once, so its steps stay small. */
+ * that is working would feel one at once, so its steps stay small. After any read they are
+ * smallest. */
 static void take_step(struct cache_probe *probe, const struct situation *now)
 {
     int64_t least_bytes = max_bytes(SMALLEST_STEP_BYTES, watermark_room_bytes(now->facts) / 16);
-    int64_t most_bytes = probe->kept_bytes / (now->reading->cpu_share > BUSY_CPU_SHARE ? 32 : 8);
+    int64_t most_bytes = probe->kept_bytes / (now->reading->cpu_share > BUSY_CPU_SHARE ? 64 : 8);
+    if (probe->has_read)
+        most_bytes = 0;
     probe->is_descending = true;
     probe->step_bytes = max_bytes(min_bytes(probe->descended_bytes / 4, most_bytes), least_bytes);
+    probe->has_read = false;
+    probe->kept_bytes =
+        min_bytes(probe->kept_bytes, now->balloon->target_bytes - now->reading->steady_need_bytes);
     probe->kept_bytes -= min_bytes(probe->step_bytes, untested_bytes(probe, now) + MIB);
 }
 
@@ -222,7 +232,7 @@ static void tick(void *state, const struct situation *now)
     struct cache_probe *probe = state;
     struct cache_record *record = &probe->record;
     if (probe->spell.ends_s > 0 && now->now_s >= probe->spell.ends_s &&
-        now->reading->requested_s >= probe->spell.ends_s - STEP_WAIT_S)
+        now->reading->requested_s >= probe->spell.ends_s - 2 * STEP_WAIT_S)
         end_spell(probe, now);
     if (now->now_s >= record->evicted_s + LONGEST_LESSON_S)
         record->owed_bytes = 0;
@@ -235,9 +245,10 @@ static void tick(void *state, const struct situation *now)
     /* A step proves nothing while some other rule keeps the guest larger. */
     const struct balloon_position *balloon = now->balloon;
     int64_t allowed_bytes = now->reading->steady_need_bytes + probe->kept_bytes;
-    bool is_tight = balloon->target_bytes <=
-                    allowed_bytes + allowed_bytes / 32 + now->policy->min_headroom_bytes;
-    bool is_seen = balloon->has_arrived && now->reading->requested_s > balloon->commanded_s;
+    bool is_tight =
+        now->is_sized_to_advice && balloon->target_bytes <= allowed_bytes + allowed_bytes / 32 +
+                                                                now->policy->min_headroom_bytes;
+    bool is_seen = probe->seen_s > balloon->commanded_s;
     if (!wants_descent(probe, now) || !is_tight || !now->permits.may_shrink || !now->is_warm) {
         probe->is_retesting &= wants_descent(probe, now);
         probe->descended_bytes *= !probe->is_descending;
@@ -279,7 +290,7 @@ static struct advice advise(const void *state, const struct situation *now)
         advice.is_disturbed = true;
     }
     if (reads || probe->is_descending)
-        advice.sample_gap_s = reads ? STEP_WAIT_S : 1;
+        advice.sample_gap_s = reads ? 2 * STEP_WAIT_S : 1;
     return advice;
 }
 

@@ -62,8 +62,8 @@ void distress_signal(struct relief *relief, const struct situation *now, enum di
     record->ends_s = now->now_s + relief->backoff_s;
 }
 
-/* Windows counts file reads as swap-in, so only twice the guest's own habit is distress. What it
- * does with all its memory is surely habit, and is learned faster. */
+/* Only twice the guest's own habit is distress. What it does with all its memory is surely habit,
+ * and is learned faster. */
 static bool is_swapping(struct relief *relief, const struct guest_counts *counts, bool is_held)
 {
     double usual = relief->usual_swap_bytes_per_s;

@@ -221,7 +221,8 @@ static void summarise(struct pool *pool, const struct supply *supply, const stru
             max_bytes(request->levels_bytes[LEVEL_IDLE_CACHE], request->target_bytes);
         is_short |= members->grants[i].is_squeezed;
     }
-    if (members->count > 0 && summary.needed_bytes > supply->capacity_bytes)
+    if (members->count > 0 && !members->is_unsettled &&
+        summary.needed_bytes > supply->capacity_bytes)
         pool->short_until_s = pool->exceeded_until_s = now_s + CALM_S;
     if (is_short)
         pool->short_until_s = now_s + CALM_S;
