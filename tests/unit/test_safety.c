@@ -322,6 +322,42 @@ START_TEST(allocation_stalls_bring_relief)
 }
 END_TEST
 
+START_TEST(a_failed_hugetlb_allocation_brings_the_full_size)
+{
+    rig.sample.hugetlb_failures = 0;
+    settle();
+    rig.sample.hugetlb_failures++;
+    observe();
+    assert_relieved_from(FULL - MIN_HEADROOM, DISTRESS_HUGETLB_FAILURE);
+}
+END_TEST
+
+START_TEST(a_hypervisor_that_does_not_answer_is_not_the_guests_distress)
+{
+    settle();
+    rig.sample.freshness = SAMPLE_FAILED;
+    run(60);
+    ck_assert_int_eq(state(), STATE_UNREACHABLE);
+    rig.sample.freshness = SAMPLE_STALE;
+    run(1);
+    rig.sample.freshness = SAMPLE_FRESH;
+    run(1);
+    ck_assert_int_eq(state(), STATE_MANAGED);
+    ck_assert_int_eq(rig.orders, 0);
+}
+END_TEST
+
+START_TEST(cache_that_came_with_a_migration_is_not_taken_for_hot)
+{
+    rig.sample.disk_read_bytes = rig.sample.disk_written_bytes = 0;
+    rig.sample.cache_bytes = 900 * MIB;
+    rig.sample.free_bytes = 100 * MIB;
+    notify(EVENT_MIGRATED);
+    run(600);
+    ck_assert_int_lt(rig.target_bytes, rig.need_bytes + 600 * MIB);
+}
+END_TEST
+
 START_TEST(a_guest_that_deflated_itself_is_not_squeezed_again)
 {
     settle();
@@ -551,6 +587,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, swapping_brings_relief);
     tcase_add_test(tests, an_oom_kill_brings_relief);
     tcase_add_test(tests, allocation_stalls_bring_relief);
+    tcase_add_test(tests, a_failed_hugetlb_allocation_brings_the_full_size);
+    tcase_add_test(tests, a_hypervisor_that_does_not_answer_is_not_the_guests_distress);
+    tcase_add_test(tests, cache_that_came_with_a_migration_is_not_taken_for_hot);
     tcase_add_test(tests, a_guest_that_deflated_itself_is_not_squeezed_again);
     tcase_add_test(tests, a_stalled_inflation_is_withdrawn);
     tcase_add_test(tests, so_is_one_that_stalls_just_short_of_its_target);
