@@ -351,9 +351,13 @@ START_TEST(cache_that_came_with_a_migration_is_not_taken_for_hot)
 {
     rig.sample.disk_read_bytes = rig.sample.disk_written_bytes = 0;
     rig.sample.cache_bytes = 900 * MIB;
-    rig.sample.free_bytes = 100 * MIB;
     notify(EVENT_MIGRATED);
-    run(600);
+    for (int second = 0; second < 600; second++) {
+        int64_t available_bytes = rig.actual_bytes - rig.need_bytes;
+        rig.sample.cache_bytes = min_bytes(rig.sample.cache_bytes, available_bytes - 70 * MIB);
+        rig.sample.free_bytes = available_bytes - rig.sample.cache_bytes;
+        run(1);
+    }
     ck_assert_int_lt(rig.target_bytes, rig.need_bytes + 600 * MIB);
 }
 END_TEST
