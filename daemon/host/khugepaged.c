@@ -25,7 +25,7 @@ static bool write_count(const char *path, int count, GError **error)
             return true;
     }
     int cause = errno;
-    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(cause), "%s: %s", path,
+    g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(cause), "%s: %s", path,
                 g_strerror(cause));
     return false;
 }
