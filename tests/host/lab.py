@@ -15,7 +15,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from guest.inside import Guest
+from guest.inside import FULL_SPEED, Guest, Job
 from guest.lab import IMAGE
 from programs.waiting import spawn, wait_for
 
@@ -169,6 +169,10 @@ class Domain(Guest):
     def run(self, command):
         # Opened for reading too, so that it does not wait for a QEMU that was killed.
         self.host.run(f"echo {shlex.quote(command)} 1<> /srv/{self.name}.shell.in")
+
+    def read_once(self, mib):
+        """Reports only its status: a serial port is slow under two levels of QEMU."""
+        return Job(self, "read", mib, FULL_SPEED, 1, "> /dev/null")
 
     def size_mib(self):
         words = self.host.run(f"virsh dommemstat {self.name}").split()

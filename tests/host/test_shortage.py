@@ -22,7 +22,7 @@ def crowd(host, count, read_mib=2100, **options):
         next_start_s = time.monotonic() + 60
         guests.append(host.boot(name, 3072, **options))
         guests[-1].allocate(200)
-        reads.append(guests[-1].read(read_mib, passes=1))
+        reads.append(guests[-1].read_once(read_mib))
         if not holds_for(lambda: not host.kills(), next_start_s - time.monotonic(), 0.5):
             return 0
     if not all(finishes(host, read, "status") for read in reads):
