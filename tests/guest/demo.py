@@ -1,4 +1,4 @@
-"""Shows the daemon sizing a real guest."""
+"""Shows the daemon sizing one real guest, and trimming another."""
 import argparse
 import csv
 import sys
@@ -13,6 +13,10 @@ BARRIER_WIDTH_MIB = 128  # The barrier holds a guest somewhere this close above 
 LOAD_MIB = 900
 LOAD_MIB_PER_S = 40
 SETTINGS = {"floor": f"{FLOOR_MIB}M", "warmup": "3s", "interval": "500ms"}
+DEFAULT_VM_MIB = 1536
+DISK_MIB = 1200
+TRIM_WARMUP = "3s"
+TRIM_TIMEOUT_S = 600
 SAMPLE_S = 0.5
 SAMPLES_A_LINE = 4
 BAR_COLUMNS = 48
@@ -97,6 +101,31 @@ def run(lab):
     return view.rows
 
 
+def show_trim(lab):
+    print(f"\n5. A VM as libvirt or Proxmox makes it, without deflate-on-oom, reads {DISK_MIB} MiB "
+          "once.")
+    guest = lab.boot("default", DEFAULT_VM_MIB, free_page_reporting=True, disk_mib=DISK_MIB)
+    guest.read(DISK_MIB, passes=1).succeeds()
+    before_mib = guest.rss_mib()
+    print(f"It costs the host {before_mib:.0f} MiB (QEMU's RSS), mostly for cache that it will not "
+          "read again.")
+    print(f"Settings are the defaults, bar a short warm-up of {TRIM_WARMUP}.")
+    lab.manage(qmp=guest.qmp_path, warmup=TRIM_WARMUP)
+    started = time.monotonic()
+    shown = None
+    while True:
+        rss_mib, size_mib = guest.rss_mib(), guest.size_mib()
+        elapsed_s = time.monotonic() - started
+        if shown != (shown := (round(rss_mib / 32), round(size_mib / 32), elapsed_s // 15)):
+            print(f"{elapsed_s:3.0f} s  size {size_mib:4.0f}  host RSS {rss_mib:4.0f}", flush=True)
+        if size_mib == DEFAULT_VM_MIB and rss_mib <= before_mib - DISK_MIB / 2:
+            break
+        if not guest.unharmed() or elapsed_s > TRIM_TIMEOUT_S:
+            sys.exit(f"It was not trimmed. The guest's console:\n{guest.console()}")
+        time.sleep(1)
+    print(f"\nTrimmed: it has its full {size_mib:.0f} MiB, and costs the host {rss_mib:.0f} MiB.")
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./run demo", description=__doc__)
     parser.add_argument("--csv", type=argparse.FileType("w"), metavar="FILE",
@@ -104,6 +133,7 @@ def main():
     options = parser.parse_args()
     with Lab() as lab:
         rows = run(lab)
+        show_trim(lab)
     if options.csv:
         with options.csv:
             writer = csv.DictWriter(options.csv, rows[0].keys(), lineterminator="\n")

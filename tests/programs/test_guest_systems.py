@@ -49,7 +49,8 @@ def test_windows_keeps_its_standby_cache_when_told_to(aerostatd, tmp_path):
             FakeQemu(tmp_path / "linux.qmp") as linux, \
             managing(aerostatd, tmp_path, cache="keep", burst_rate="100M/s") as daemon:
         wait_until_shrunk(linux)
-        assert holds_for(lambda: windows.size_mib() >= 300 + 1400, 1)
+        daemon.wait_for_state("windows", "managed")
+        assert holds_for(lambda: windows.size_mib() >= 300 + 1400, 3)
         assert daemon.vm("windows")["need_bytes"] == 300 * MIB
 
 
