@@ -19,6 +19,7 @@ struct daemon_settings {
     char *qmp;
     char *libvirt; /* a URI or "auto" */
     enum switch_mode proxmox;
+    bool incus;
     bool tunes_host; /* never in a dry run */
     bool dry_run;
     char *control_socket;

@@ -174,6 +174,7 @@ static struct daemon_settings daemon_settings(const struct config *config)
         .qmp = text_of(config, KEY_QMP),
         .libvirt = text_of(config, KEY_LIBVIRT),
         .proxmox = proxmox->form == FORM_AUTO ? SWITCH_AUTO : chosen,
+        .incus = config->common.of[KEY_INCUS]->value.number > 0,
         .tunes_host = config->common.of[KEY_TUNE_HOST]->value.number > 0 &&
                       config->common.of[KEY_DRY_RUN]->value.number == 0,
         .dry_run = config->common.of[KEY_DRY_RUN]->value.number > 0,

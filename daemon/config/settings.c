@@ -18,6 +18,7 @@ const struct setting settings[KEY_COUNT] = {
                      TAKES_AUTO | TAKES_OFF, .most = LONGEST_PATH},
     [KEY_PROXMOX] = {"proxmox", "auto", "Manage Proxmox VE's VMs: auto, on or off", VALUE_SWITCH,
                      .takes = TAKES_AUTO},
+    [KEY_INCUS] = {"incus", "on", "Manage Incus's VMs, if there are any", .kind = VALUE_SWITCH},
     [KEY_BUDGET] = {"budget", "auto", "Cap on the sum of sizes; auto follows free memory",
                     VALUE_SIZE, TAKES_AUTO | TAKES_PERCENT, SIZE_FROM(MIB)},
     [KEY_HOST_RESERVE] = {"host_reserve", "auto", "Kept for the host; auto is 10%, from 1G to 8G",

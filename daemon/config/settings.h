@@ -8,6 +8,7 @@ enum key {
     KEY_QMP,
     KEY_LIBVIRT,
     KEY_PROXMOX,
+    KEY_INCUS,
     KEY_BUDGET,
     KEY_HOST_RESERVE,
     KEY_TUNE_HOST,

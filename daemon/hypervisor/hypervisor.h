@@ -1,4 +1,4 @@
-/* QMP, libvirt and Proxmox behind one operations table. Units and quirks end here.
+/* QMP, libvirt, Proxmox and Incus behind one operations table. Units and quirks end here.
  *
  * Nothing blocks. Every callback runs on the event loop, and never from inside a call that the
  * listener made, bar hypervisor_free(), which makes none. */
@@ -40,7 +40,7 @@ struct vm_setup {
 /* Owned by its hypervisor; valid from `appeared` to `vanished`. Its texts are untrusted. */
 struct vm {
     const struct vm_operations *operations;
-    const char *backend; /* "qmp", "libvirt" or "proxmox" */
+    const char *backend; /* "qmp", "libvirt", "proxmox" or "incus" */
     char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */
     char *name;
     char *id;              /* Proxmox's; else NULL */
@@ -78,6 +78,10 @@ struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor
 /* `root` prefixes Proxmox's paths. Unless `required`, a host without Proxmox is no trouble. */
 struct hypervisor *proxmox_open(struct event_base *loop, const struct hypervisor_listener *listener,
                                 const char *root, bool required);
+
+/* `root` prefixes Incus's paths. A VM without a monitor for us is the trouble "incus:FOLDER". */
+struct hypervisor *incus_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                              const char *root);
 
 /* True once every VM that was there at the start has appeared, or failed to. */
 bool hypervisor_surveyed(const struct hypervisor *hypervisor);

@@ -1,6 +1,7 @@
 uses = [part['text'], part['host'], part['workers'], libevent, jansson]
 sources = files(
   'backend.c', 'freshness.c', 'system.c',
+  'incus/incus.c',
   'proxmox/proxmox.c', 'proxmox/vm_file.c',
   'qmp/channel.c', 'qmp/figures.c', 'qmp/machine.c', 'qmp/monitor.c', 'qmp/notify.c',
   'qmp/requests.c', 'qmp/resizer.c', 'qmp/sampler.c', 'qmp/sockets.c',

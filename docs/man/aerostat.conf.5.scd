@@ -79,6 +79,10 @@ Each is shown with its default.
 	Whether to manage Proxmox VE's VMs: *on*, *off*, or *auto*, which means on
 	where Proxmox VE is found.
 
+*incus* = on
+	Whether to manage the VMs in _/run/incus_. Each needs a monitor for aerostat,
+	which *aerostat doctor* shows how to add.
+
 *budget* = auto
 	A cap on the sum of the guests' sizes, such as *48G* or *80%*. No guest is
 	taken below its floor or its need to meet it. With *auto* there is no fixed

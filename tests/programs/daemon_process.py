@@ -15,8 +15,7 @@ from programs.waiting import spawn, wait_for
 
 DAEMON_KEYS = {"qmp", "libvirt", "proxmox", "budget", "host_reserve", "interval", "dry_run",
                "control_socket", "control_group", "state_dir", "metrics_listen", "record_dir",
-               "history_limit",
-               "tune_host"}
+               "history_limit", "tune_host", "incus"}
 SANITIZER_REPORTS = ("Sanitizer", "runtime error:")
 
 
@@ -47,6 +46,7 @@ class Daemon:
                          self.program, "--config", self.config_path, *arguments]
         inherited = {name: value for name, value in os.environ.items()
                      if name not in ("JOURNAL_STREAM", "NOTIFY_SOCKET", "AEROSTAT_MAX_PTES_NONE")}
+        inherited["AEROSTAT_ROOT"] = str(self.directory)  # hides the host's Incus
         self._environment = inherited | {k: str(v) for k, v in (environment or {}).items()}
         self.process = None
 

@@ -132,6 +132,23 @@ def test_fixes_for_libvirt(aerostat, stopped):
                                         "--memballoon", "autodeflate=on"]
 
 
+@pytest.mark.skipif(not shutil.which("virt-xml"), reason="needs virt-xml")
+def test_virt_xml_takes_every_fix(aerostat, stopped):
+    found = changes_for(aerostat, stopped, vm("libvirt:1", "a", system="linux"),
+                        vm("libvirt:2", "b", obstacle="hugepages"),
+                        vm("libvirt:3", "c", obstacle="locked-memory"))
+    xml = ("<domain type='qemu'><name>a</name><os><type>hvm</type></os>"
+           "<memoryBacking><hugepages/><locked/></memoryBacking>"
+           "<devices><memballoon model='virtio'/></devices></domain>")
+    for command in sum(found.values(), []):
+        if command.startswith("virt-xml"):
+            xml = subprocess.check_output(
+                ["virt-xml", "-c", "test:///default", *shlex.split(command)[4:]], input=xml,
+                text=True)
+    assert 'autodeflate="on"' in xml and 'freePageReporting="on"' in xml
+    assert "hugepages" not in xml and "locked" not in xml
+
+
 def test_many_vms_share_one_finding_with_a_block_of_commands(aerostat, stopped):
     vms = [vm(f"libvirt:{name}", name) | {"reclaim": "trim"} for name in "abc"]
     text = output_for(aerostat, stopped, vms)

@@ -1,4 +1,5 @@
-/* The QMP back end: a monitor for each socket that matches a glob. */
+#include "hypervisor/qmp/sockets.h"
+
 #include "hypervisor/backend.h"
 #include "hypervisor/freshness.h"
 #include "hypervisor/qmp/monitor.h"
@@ -19,6 +20,7 @@ struct sockets {
     struct hypervisor hypervisor;
     struct event_base *loop;
     struct hypervisor_listener listener;
+    const char *backend;
     char *pattern;
     GHashTable *files; /* by path */
     struct event *rescan_timer;
@@ -37,7 +39,7 @@ static void note_path(struct sockets *sockets, const char *path)
     if (!file) {
         g_autofree char *key = g_strconcat("qmp:", path, NULL);
         struct monitor_options options = {.path = path,
-                                          .backend = "qmp",
+                                          .backend = sockets->backend,
                                           .key = key,
                                           .polling_interval_s = IDLE_POLLING_INTERVAL_S};
         file = g_new(struct socket_file, 1);
@@ -106,18 +108,25 @@ static void sockets_free(struct hypervisor *hypervisor)
     g_free(sockets);
 }
 
-struct hypervisor *qmp_open(struct event_base *loop, const struct hypervisor_listener *listener,
-                            const char *socket_glob)
+struct hypervisor *sockets_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                                const char *socket_glob, const char *backend)
 {
     struct sockets *sockets = g_new(struct sockets, 1);
     *sockets = (struct sockets){
         .hypervisor = {sockets_surveyed, sockets_free},
         .loop = loop,
         .listener = *listener,
+        .backend = backend,
         .pattern = g_strdup(socket_glob),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
         .rescan_timer = evtimer_new(loop, rescan, sockets),
     };
     start_timer(sockets->rescan_timer, 0);
     return &sockets->hypervisor;
+}
+
+struct hypervisor *qmp_open(struct event_base *loop, const struct hypervisor_listener *listener,
+                            const char *socket_glob)
+{
+    return sockets_open(loop, listener, socket_glob, "qmp");
 }

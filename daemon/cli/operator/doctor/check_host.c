@@ -17,12 +17,35 @@ static void check_daemon(json_t *findings, const json_t *daemon)
     }
 }
 
+/* Incus names a VM's folder PROJECT_NAME, or NAME in the default project. */
+static void report_incus_vm(json_t *findings, const char *folder)
+{
+    const char *separator = strrchr(folder, '_');
+    g_autofree char *project =
+        separator ? g_strndup(folder, (size_t)(separator - folder)) : g_strdup("default");
+    g_autofree char *setting =
+        g_strdup_printf("raw.qemu=-qmp unix:/run/incus/%s/aerostat.qmp,server=on,wait=off", folder);
+    g_autofree char *project_word = shell_word(project);
+    g_autofree char *name_word = shell_word(separator ? separator + 1 : folder);
+    g_autofree char *setting_word = shell_word(setting);
+    add_finding(findings, SEVERITY_WARNING, "no-monitor", folder,
+                "Incus keeps its monitor to itself, so the VM needs a second one for aerostat.");
+    add_advice(findings, "Stop the VM and run this. It replaces raw.qemu, so add any that it has:");
+    add_change(findings, "incus config set --project %s %s %s", project_word, name_word,
+               setting_word);
+    add_advice(findings, "Then start it again.");
+}
+
 static void check_troubles(json_t *findings, const json_t *troubles)
 {
     for (size_t i = 0; i < json_array_size(troubles); i++) {
         const json_t *trouble = json_array_get(troubles, i);
-        add_finding(findings, SEVERITY_ERROR, "trouble", text_of(trouble, "subject"), "%s",
-                    text_of(trouble, "problem"));
+        const char *subject = text_of(trouble, "subject");
+        if (g_str_has_prefix(subject, "incus:"))
+            report_incus_vm(findings, strchr(subject, ':') + 1);
+        else
+            add_finding(findings, SEVERITY_ERROR, "trouble", subject, "%s",
+                        text_of(trouble, "problem"));
     }
 }
 

@@ -9,6 +9,7 @@ struct remedy {
     const char *qemu_verb; /* "set" or "remove" */
     const char *qemu_options;
     const char *qm_options;
+    const char *raw_qemu; /* for Incus */
 };
 
 struct checked_vm {
@@ -19,22 +20,45 @@ struct checked_vm {
     const char *libvirt_uri;
 };
 
+#define BALLOON_DEVICE "-device virtio-balloon-pci,deflate-on-oom=on"
+#define BALLOON_PROPERTY "-global virtio-balloon-device."
+
 static const struct remedy add_balloon = {
-    "awaits_end_of_obstacle", "--memballoon model=virtio,autodeflate=on", "set",
-    "-device virtio-balloon-pci,deflate-on-oom=on", "--delete balloon"};
+    .awaited = "awaits_end_of_obstacle",
+    .virt_xml_options = "--memballoon model=virtio,autodeflate=on",
+    .qemu_verb = "set",
+    .qemu_options = BALLOON_DEVICE,
+    .qm_options = "--delete balloon",
+};
 static const struct remedy add_deflate_on_oom = {
-    "awaits_deflate_on_oom", "--memballoon autodeflate=on", "set",
-    "-device virtio-balloon-pci,deflate-on-oom=on",
-    "--args '-global virtio-balloon-device.deflate-on-oom=on'"};
+    .awaited = "awaits_deflate_on_oom",
+    .virt_xml_options = "--memballoon autodeflate=on",
+    .qemu_verb = "set",
+    .qemu_options = BALLOON_DEVICE,
+    .qm_options = "--args '" BALLOON_PROPERTY "deflate-on-oom=on'",
+    .raw_qemu = BALLOON_PROPERTY "deflate-on-oom=on",
+};
 static const struct remedy add_reporting = {
-    "awaits_free_page_reporting", "--memballoon freePageReporting=on", "set",
-    "-global virtio-balloon-device.free-page-reporting=on", NULL};
-static const struct remedy remove_hugepages = {"awaits_end_of_obstacle",
-                                               "--memorybacking hugepages=off", "remove",
-                                               "-mem-path, or hugetlb=on", "--delete hugepages"};
-static const struct remedy unlock_memory = {"awaits_end_of_obstacle", "--memorybacking locked=off",
-                                            "remove", "-overcommit mem-lock=on",
-                                            "--args '-overcommit mem-lock=off'"};
+    .awaited = "awaits_free_page_reporting",
+    .virt_xml_options = "--memballoon freePageReporting=on",
+    .qemu_verb = "set",
+    .qemu_options = BALLOON_PROPERTY "free-page-reporting=on",
+    .raw_qemu = BALLOON_PROPERTY "free-page-reporting=on",
+};
+static const struct remedy remove_hugepages = {
+    .awaited = "awaits_end_of_obstacle",
+    .virt_xml_options = "--xml xpath.delete=./memoryBacking/hugepages",
+    .qemu_verb = "remove",
+    .qemu_options = "-mem-path, or hugetlb=on",
+    .qm_options = "--delete hugepages",
+};
+static const struct remedy unlock_memory = {
+    .awaited = "awaits_end_of_obstacle",
+    .virt_xml_options = "--xml xpath.delete=./memoryBacking/locked",
+    .qemu_verb = "remove",
+    .qemu_options = "-overcommit mem-lock=on",
+    .qm_options = "--args '-overcommit mem-lock=off'",
+};
 
 static void report(const struct checked_vm *checked, enum severity severity, const char *check,
                    const char *problem)
@@ -78,6 +102,9 @@ static void add_remedy(const struct checked_vm *checked, const struct remedy *re
     }
     if (text_is(checked->status, "backend", "libvirt")) {
         add_virt_xml_command(checked, remedy->virt_xml_options);
+    } else if (text_is(checked->status, "backend", "incus") && remedy->raw_qemu) {
+        add_advice(findings, "Add to its raw.qemu:");
+        add_change(findings, "%s", remedy->raw_qemu);
     } else if (!text_is(checked->status, "backend", "proxmox")) {
         add_advice(findings, "On QEMU's command line, %s:", remedy->qemu_verb);
         add_change(findings, "%s", remedy->qemu_options);
