@@ -45,9 +45,9 @@ START_TEST(one_thread_keeps_the_order_and_a_drain_runs_what_follows)
     struct event_base *loop = event_base_new();
     struct workers *workers = workers_open(loop, 1);
     g_autoptr(GString) finished = g_string_new("");
-    for (char letter = 'a'; letter <= 'e'; letter++) {
-        struct letter_job *job = new_job(workers, finished, letter);
-        job->follower = letter == 'b' ? new_job(workers, finished, 'z') : NULL;
+    for (const char *letter = "abcde"; *letter; letter++) {
+        struct letter_job *job = new_job(workers, finished, *letter);
+        job->follower = *letter == 'b' ? new_job(workers, finished, 'z') : NULL;
         workers_submit(workers, &job->job);
     }
     ck_assert(workers_drain(workers, PATIENCE_S));
