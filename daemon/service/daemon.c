@@ -208,7 +208,7 @@ static bool needs_reconnect(const struct daemon_settings *before,
 {
     return before->dry_run != after->dry_run || g_strcmp0(before->qmp, after->qmp) != 0 ||
            g_strcmp0(before->libvirt, after->libvirt) != 0 || before->proxmox != after->proxmox ||
-           g_strcmp0(before->state_dir, after->state_dir) != 0;
+           before->incus != after->incus || g_strcmp0(before->state_dir, after->state_dir) != 0;
 }
 
 static void adopt_config(struct daemon *daemon, struct config *config)

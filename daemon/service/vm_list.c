@@ -141,6 +141,8 @@ void vm_list_connect(struct vm_list *list)
     if (settings->proxmox != SWITCH_OFF)
         g_ptr_array_add(list->backends, proxmox_open(loop, &list->listener, root ? root : "",
                                                      settings->proxmox == SWITCH_ON));
+    if (settings->incus)
+        g_ptr_array_add(list->backends, incus_open(loop, &list->listener, root ? root : ""));
 }
 
 void vm_list_disconnect(struct vm_list *list)
