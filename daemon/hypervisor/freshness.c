@@ -79,9 +79,9 @@ void freshness_baseline(struct freshness_tracker *tracker, const struct statisti
 {
     tracker->changed_unseen = take(tracker, statistics) && tracker->has_history;
     tracker->has_baseline = true;
+    /* The refresh that follows is taken to be overdue too, until a reading shows its answer. */
     if (tracker->changed_unseen && tracker->is_overdue) {
         tracker->answered_late = tracker->was_stale;
-        tracker->is_overdue = false;
         tracker->answer_s = LATE_ANSWER_S;
     }
 }
@@ -147,14 +147,10 @@ static struct freshness_result check_unchanged(struct freshness_tracker *tracker
     if (elapsed_s < patience_s - TIMER_RESOLUTION_S)
         return (struct freshness_result){.wait_s = next_wait_s(elapsed_s, patience_s)};
 
-    tracker->is_overdue |=
-        tracker->latest.stamp_s != 0 && (!may_not_show || (is_slow && tracker->changed_unseen));
-    if (holds_late_answer)
+    tracker->is_overdue |= !may_not_show && tracker->latest.stamp_s != 0;
+    if (holds_late_answer || (may_not_show && tracker->changed_unseen && stamped_now))
         return conclude(tracker, SAMPLE_FRESH);
-    if (!may_not_show || is_slow)
-        return conclude(tracker, SAMPLE_STALE);
-    return conclude(tracker,
-                    tracker->changed_unseen && stamped_now ? SAMPLE_FRESH : SAMPLE_UNPROVEN);
+    return conclude(tracker, may_not_show && !is_slow ? SAMPLE_UNPROVEN : SAMPLE_STALE);
 }
 
 struct freshness_result freshness_check(struct freshness_tracker *tracker,

@@ -75,7 +75,7 @@ outside systemd.
 *SIGHUP*
 	Reload the configuration. If it is bad, the old one stays in force. Changing
 	*state_dir*, turning *dry_run* on, or replacing or turning off *qmp*,
-	*libvirt* or *proxmox* first gives every guest its memory back.
+	*libvirt*, *proxmox* or *incus* first gives every guest its memory back.
 
 *SIGTERM*, *SIGINT*
 	Leave for good: return each guest to its configured size, as far as the host

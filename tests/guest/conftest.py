@@ -20,7 +20,7 @@ def lab(request):
     groups, each of which runs one test at a time. The other guests give way to them."""
     shared = hasattr(request.config, "workerinput")
     gives_way = shared and not request.node.get_closest_marker("xdist_group")
-    with Lab(shared, niceness=10 if gives_way else 0) as lab:
+    with Lab(shared, niceness=5 if gives_way else 0) as lab:
         print()
         yield lab
         for guest in lab.guests:

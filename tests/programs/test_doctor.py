@@ -138,7 +138,7 @@ def test_virt_xml_takes_every_fix(aerostat, stopped):
                         vm("libvirt:2", "b", obstacle="hugepages"),
                         vm("libvirt:3", "c", obstacle="locked-memory"))
     xml = ("<domain type='qemu'><name>a</name><os><type>hvm</type></os>"
-           "<memoryBacking><hugepages/><locked/></memoryBacking>"
+           "<memoryBacking>\n <hugepages/>\n <locked/>\n</memoryBacking>"
            "<devices><memballoon model='virtio'/></devices></domain>")
     for command in sum(found.values(), []):
         if command.startswith("virt-xml"):

@@ -113,7 +113,7 @@ def test_vms_that_are_not_ours_are_left_alone_and_counted_in_full(node):
              "config-lock": "balloon: 800\nshares: 0\nlock: backup\n"}
     vms = [node.start(f"memory: 2048\nname: {name}\n{text}", vm_id)
            for vm_id, (name, text) in enumerate(files.items(), 100)]
-    with node.manage(budget="4G") as daemon:
+    with node.manage(budget="4G", floor=None) as daemon:
         daemon.wait_for_log("pvestatd balloons it")
         daemon.wait_for_log("a passthrough device pins its memory")
         wait_for(lambda: daemon.status()["host"]["committed_bytes"] == 4 * 2048 * MIB, "the sum")

@@ -47,14 +47,14 @@ static const struct remedy add_reporting = {
 };
 static const struct remedy remove_hugepages = {
     .awaited = "awaits_end_of_obstacle",
-    .virt_xml_options = "--xml xpath.delete=./memoryBacking/hugepages",
+    .virt_xml_options = "--memorybacking hugepages=off",
     .qemu_verb = "remove",
     .qemu_options = "-mem-path, or hugetlb=on",
     .qm_options = "--delete hugepages",
 };
 static const struct remedy unlock_memory = {
     .awaited = "awaits_end_of_obstacle",
-    .virt_xml_options = "--xml xpath.delete=./memoryBacking/locked",
+    .virt_xml_options = "--memorybacking locked=off",
     .qemu_verb = "remove",
     .qemu_options = "-overcommit mem-lock=on",
     .qm_options = "--args '-overcommit mem-lock=off'",
