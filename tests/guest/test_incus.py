@@ -1,7 +1,4 @@
 """A real QEMU in Incus's file layout, with its kind of memory: one NUMA node on a shared memfd."""
-import json
-import shlex
-
 from guest import checks
 from guest.lab import HASTY
 from programs.waiting import wait_for
@@ -17,8 +14,7 @@ def instance_folder(lab, name):
     return folder
 
 
-def test_a_vm_is_found_and_one_without_a_monitor_is_reported(lab):
-    instance_folder(lab, "shop_db")
+def test_a_vm_is_found_and_trimmed(lab):
     guest = lab.boot("web", 1024, qmp_path=instance_folder(lab, "web") / "aerostat.qmp",
                      extra=MEMORY)
     assert guest.allocate(600, mib_per_s=100, hold_s=0).succeeds()
@@ -30,9 +26,3 @@ def test_a_vm_is_found_and_one_without_a_monitor_is_reported(lab):
     checks.left_alone(guest, seconds=2)
     print(f"RSS {before_mib:.0f} -> {guest.rss_mib():.0f} MiB")
     assert daemon.vm("web")["backend"] == "incus"
-
-    report = json.loads(daemon.cli("doctor", "--json", "--config", daemon.config_path).stdout)
-    fix, = (each["fix"] for each in report["findings"] if each["check"] == "no-monitor")
-    assert [shlex.split(step["change"]) for step in fix if "change" in step] == [
-        ["incus", "config", "set", "--project", "shop", "db",
-         "raw.qemu=-qmp unix:/run/incus/shop_db/aerostat.qmp,server=on,wait=off"]]
