@@ -1,7 +1,9 @@
 """What the daemon costs, and how fast it answers, with 10 and with 1,000 simulated guests.
 
-The guests are tests/programs/guest_swarm.c: processes on real QMP sockets, a tenth of them busy.
-A busy one uses only 0.2% of a core, so it is sampled less often than a real one would be.
+The guests are tests/programs/guest_swarm.c, on real QMP sockets. To the daemon, an idle one uses
+0.24% of a core, as a real QEMU does, and the busy 9% use half a core each. To fit two cores they
+share CPU clocks: four idle guests to one, and all busy ones another, so their samples fall due
+together. The 1% whose growth is timed have clocks of their own, and use 2% between bursts.
 """
 import contextlib
 import math

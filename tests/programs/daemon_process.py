@@ -5,6 +5,7 @@
 """
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -114,9 +115,21 @@ class Daemon:
             self.process.wait()
             self.process = None
 
-    def give_back(self):
+    def give_back(self, *arguments):
         """Does what the unit does after a crash, and returns the exit status."""
-        return self._spawn("--give-back").wait(60)
+        return self._spawn("--give-back", *arguments).wait(60)
+
+    def stop_for_restart(self):
+        """The first half of `systemctl restart`, with the signal that the built unit names."""
+        unit = (self.program.parent.parent / "systemd/aerostat.service").read_text()
+        named = re.search(r"^RestartKillSignal=(\w+)", unit, re.M)
+        self.process.send_signal(getattr(signal, named[1] if named else "SIGTERM"))
+        assert self.process.wait(60) == 0 and self.give_back() == 0
+        self.process = None
+
+    def restart(self):
+        self.stop_for_restart()
+        self.start()
 
     def log(self):
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""

@@ -1,9 +1,13 @@
 /* guest_swarm FOLDER COUNT on|off: simulated guests on real QMP sockets, FOLDER/vmN.qmp, with
- * deflate-on-oom on or off. Each is a process, so that it has a CPU clock of its own.
+ * deflate-on-oom on or off. Each is served by a process of its own.
  *
- * A tenth are busy: they use a little CPU time steadily. After a line on stdin, every tenth of
- * those raises its need now and then, so far that it must be grown, and prints the seconds from
- * the first sample that showed this to the growth. "ready" comes first; the end of stdin ends it.
+ * Nine tenths are idle, and the rest busy. A thousand real ones would need dozens of cores, so they
+ * share CPU clocks: the daemon watches the process that made a socket, and that process uses as
+ * much CPU time as one such guest would.
+ *
+ * Each hundredth guest is its own clock. After a line on stdin it raises its need now and then, so
+ * far that it must be grown, and prints the seconds from the first sample that showed this to the
+ * growth. "ready" comes first; the end of stdin ends it.
  */
 #include "control/units.h"
 #include "host/clock.h"
@@ -19,7 +23,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAXIMUM_BYTES (8 * GIB)
@@ -27,8 +30,12 @@
 #define IDLE_NEED_BYTES (600 * MIB)
 #define LEFT_BY_RAISE_BYTES (110 * MIB) /* less than the least headroom */
 #define RAISE_CPU_S 0.05                /* It runs flat out for this long, or until it is grown. */
-#define BUSY_PERIOD_MS 100
-#define BUSY_CPU_S 0.0002
+#define WORK_PERIOD_MS 100
+#define IDLE_SHARE 0.0024 /* of a core; measured on an idle QEMU */
+#define BUSY_SHARE 0.5
+#define RAISER_SHARE 0.02 /* between raises */
+#define RAISE_STEP_CPU_S 0.0002
+#define IDLE_GUESTS_PER_CLOCK 4
 #define MEAN_RAISE_PERIOD_S 3.0
 #define BALLOON_PATH "/machine/peripheral/balloon0"
 
@@ -76,22 +83,22 @@ static void raise_need(struct guest *guest)
 /* Returns how long it may now wait for a request, as poll() takes it. */
 static int work(struct guest *guest)
 {
-    if (guest->number % 10 != 0)
+    if (guest->number % 100 != 0)
         return -1;
     double now_s = clock_now_s();
     if (now_s >= guest->next_work_s) {
-        use_cpu(BUSY_CPU_S);
-        guest->next_work_s = now_s + BUSY_PERIOD_MS / 1000.0;
+        use_cpu(RAISER_SHARE * WORK_PERIOD_MS / 1000);
+        guest->next_work_s = now_s + WORK_PERIOD_MS / 1000.0;
     }
-    if (guest->number % 100 == 0 && now_s >= guest->next_raise_s) {
+    if (now_s >= guest->next_raise_s) {
         if (*guest->raising)
             raise_need(guest);
         guest->next_raise_s = now_s + g_random_double_range(0.5, 1.5) * MEAN_RAISE_PERIOD_S;
     }
     if (!guest->must_grow || guest->owed_cpu_s <= 0)
-        return BUSY_PERIOD_MS;
-    use_cpu(BUSY_CPU_S);
-    guest->owed_cpu_s -= BUSY_CPU_S;
+        return WORK_PERIOD_MS;
+    use_cpu(RAISE_STEP_CPU_S);
+    guest->owed_cpu_s -= RAISE_STEP_CPU_S;
     return 0;
 }
 
@@ -216,20 +223,81 @@ static void serve(struct guest *guest, int client)
     }
 }
 
-static void run_guest(struct guest *guest, const char *folder, int ready_fd)
+/* What all the processes start from. */
+struct swarm {
+    const char *folder;
+    struct guest first;
+    int ready_fd;
+};
+
+static bool fork_child(void)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpriority(PRIO_PROCESS, 0, 19); /* A real host has more than a few cores for so many. */
-    g_random_set_seed((guint32)guest->number);
+    pid_t pid = fork();
+    if (pid < 0)
+        err(1, "fork");
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        setpriority(PRIO_PROCESS, 0, 19); /* A real host has more than a few cores for so many. */
+    }
+    return pid == 0;
+}
+
+static int listen_as(const struct swarm *swarm, int number)
+{
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/vm%d.qmp", folder, guest->number);
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/vm%d.qmp", swarm->folder, number);
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
     if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 1))
         err(1, "%s", address.sun_path);
-    close(ready_fd);
+    return listener;
+}
+
+static void run_guest(const struct swarm *swarm, int number, int listener)
+{
+    struct guest guest = swarm->first;
+    guest.number = number;
+    g_random_set_seed((guint32)number);
+    close(swarm->ready_fd);
     for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client))
-        serve(guest, client);
+        serve(&guest, client);
     err(1, "accept");
+}
+
+/* Starts the guests in `numbers` on one new clock, and empties it. */
+static void start_clock(const struct swarm *swarm, GArray *numbers, double share)
+{
+    if (numbers->len == 0 || !fork_child()) {
+        g_array_set_size(numbers, 0);
+        return;
+    }
+    for (guint i = 0; i < numbers->len; i++) {
+        int number = g_array_index(numbers, int, i);
+        int listener = listen_as(swarm, number);
+        if (fork_child())
+            run_guest(swarm, number, listener);
+        close(listener);
+    }
+    close(swarm->ready_fd);
+    /* By the totals, so that the cost of waking up counts too. */
+    double start_s = clock_now_s();
+    for (double start_cpu_s = used_cpu_s();; poll(NULL, 0, WORK_PERIOD_MS))
+        use_cpu(start_cpu_s + (clock_now_s() - start_s) * share - used_cpu_s());
+}
+
+static void start_guests(const struct swarm *swarm, int count)
+{
+    g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(int));
+    for (int number = 0; number < count; number++) {
+        if (number % 100 != 0)
+            g_array_append_val(number % 10 == 0 ? busy : idle, number);
+        else if (fork_child())
+            run_guest(swarm, number, listen_as(swarm, number));
+        if (idle->len == IDLE_GUESTS_PER_CLOCK)
+            start_clock(swarm, idle, IDLE_SHARE);
+    }
+    start_clock(swarm, idle, IDLE_SHARE);
+    start_clock(swarm, busy, BUSY_SHARE);
 }
 
 int main(int argc, char **argv)
@@ -243,23 +311,15 @@ int main(int argc, char **argv)
     if (raising == MAP_FAILED || pipe(ready) != 0)
         err(1, "cannot start");
 
-    g_autofree pid_t *pids = g_new(pid_t, count);
-    for (guint64 i = 0; i < count; i++) {
-        if ((pids[i] = fork()) < 0)
-            err(1, "fork");
-        if (pids[i] == 0)
-            run_guest(&(struct guest){(int)i, strcmp(argv[3], "on") == 0, raising, FIRST_SIZE_BYTES,
-                                      .need_bytes = IDLE_NEED_BYTES},
-                      argv[1], ready[1]);
-    }
+    struct guest first = {.deflate_on_oom = strcmp(argv[3], "on") == 0,
+                          .raising = raising,
+                          .size_bytes = FIRST_SIZE_BYTES,
+                          .need_bytes = IDLE_NEED_BYTES};
+    start_guests(&(struct swarm){argv[1], first, ready[1]}, (int)count);
     close(ready[1]);
     if (read(ready[0], &(char){0}, 1) == 0)
         dprintf(STDOUT_FILENO, "ready\n");
     while (getchar() != EOF)
         *raising = true;
-    for (guint64 i = 0; i < count; i++)
-        kill(pids[i], SIGKILL);
-    while (wait(NULL) > 0)
-        continue;
-    return 0;
+    return 0; /* The kernel kills each process when its parent ends. */
 }

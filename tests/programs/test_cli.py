@@ -107,10 +107,18 @@ def test_explain_gives_the_rule_and_each_setting_s_line(host):
     text = host.cli("explain", "web10").stdout
     line = host.config_path.read_text().splitlines().index("floor = 1900M") + 1
     assert re.search(rf"floor = 1900M +{host.config_path}:{line}$", text, re.M)
-    assert re.search(r"shares = 1000 +default$", text, re.M)
-    for part in ("Rule", "Window", "barrier", "learned", "hot cache", "burst reserve"):
+    assert "shares" not in text and "libvirt" not in text
+    assert re.match(r"web10 has 1.9G of 2.0G, and was last sized by its floor\.\n", text)
+    for adviser in ("lifecycle", "demand", "burst", "cache", "distress", "margin"):
+        assert re.search(rf"^  {adviser} +(-|[\d.]+[MG])  \w", text, re.M)
+    assert text.count(" won: ") == 1
+    for part in ("Window", "barrier", "learned", "hot cache", "burst reserve"):
         assert part in text
     facts = json.loads(host.cli("explain", "web10", "--json").stdout)
+    winner, = [adviser for adviser in facts["advisers"] if adviser["won"]]
+    assert winner["size_bytes"] == max(each["size_bytes"] or 0 for each in facts["advisers"])
+    assert {"key": "shares", "value": "1000", "origin": "default",
+            "is_default": True} in facts["settings"]
     assert facts["window_bytes"][-1] == 300 * MIB
     assert facts["fit"]["forecast_bytes"] > facts["fit"]["unbarred_bytes"]
 

@@ -52,13 +52,44 @@ def test_a_bad_neighbour_harms_nobody(aerostatd, tmp_path, good, fault):
         bad.close()
 
 
-def test_a_frozen_qemu_finds_its_memory_waiting(aerostatd, tmp_path):
-    with FakeQemu(tmp_path / "web.qmp") as vm, managing(aerostatd, tmp_path) as daemon:
-        wait_for(lambda: vm.get("targets_mib"), "a first shrink")
-        vm.freeze()
-        daemon.wait_for_log("stopped sending statistics", 60)
-        vm.thaw()
-        wait_for(lambda: vm.size_mib() == 2048, "its memory back")
+def test_a_frozen_qemu_is_named_and_its_guest_is_not_blamed(aerostatd, tmp_path, good):
+    with managing(aerostatd, tmp_path) as daemon:
+        wait_for(lambda: good.get("targets_mib"), "a first shrink")
+        good.freeze()
+        wait_for(lambda: daemon.vm("good")["state"] != "managed", "the daemon to notice", 60)
+        daemon.wait_for_log("good: unreachable: its QEMU does not answer", 10)
+        assert "distress" not in daemon.log() and "raise its floor" not in daemon.log()
+        good.thaw()
+        wait_for(lambda: daemon.vm("good")["state"] != "unreachable", "contact")
+        assert_still_cared_for(good)
+
+
+def test_a_log_that_nobody_reads_delays_no_guest(aerostatd, tmp_path, good):
+    os.mkfifo(tmp_path / "stderr")
+    with open(os.open(tmp_path / "stderr", os.O_RDWR | os.O_NONBLOCK), "r+b", 0) as pipe, \
+            managing(aerostatd, tmp_path,
+                     wrapper=["sh", "-c", 'exec "$@" 2> "$0"', tmp_path / "stderr"]) as daemon:
+        wait_until_shrunk(good)
+        while pipe.write(b"."):
+            pass
+        daemon.reload()
+        assert_still_cared_for(good)
+        wait_for(lambda: b"Reloaded" in (pipe.read(1 << 20) or b""), "the entry that waited")
+
+
+def test_a_stalled_recording_disk_costs_rows_and_delays_no_guest(aerostatd, build, tmp_path, good):
+    stall = tmp_path / "stall"
+    environment = {"LD_PRELOAD": build / "tests/programs/libstalled_disk.so", "STALL_WHILE": stall,
+                   "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    with managing(aerostatd, tmp_path, record_dir=tmp_path / "record", interval="20ms",
+                  environment=environment) as daemon:
+        wait_until_shrunk(good)
+        stall.touch()
+        assert_still_cared_for(good)
+        daemon.wait_for_log("record_dir: its disk is too slow", 60)
+        assert daemon.status()["daemon"]["dropped_recording_rows"] > 0
+        stall.unlink()
+        daemon.wait_for_log("record_dir: the problem is over")
 
 
 def test_a_hung_libvirtd_delays_neither_guests_nor_the_exit(aerostatd, tmp_path, good):

@@ -6,7 +6,7 @@ import pytest
 
 from programs.fake_qemu import FakeQemu
 from programs.qmp_client import MIB, Qmp
-from programs.scene import managing, wait_until_shrunk
+from programs.scene import managing, pretend_host, wait_for_ticks, wait_until_shrunk
 from programs.waiting import holds_for, wait_for
 
 HANDED_OVER = "balloon: 800\nmemory: 2048\nname: web\nshares: 0\n"
@@ -105,6 +105,27 @@ def test_a_vm_that_starts_at_its_minimum_is_not_left_there(node, case):
         vm = node.start(HANDED_OVER + ("lock: backup\n" if case == "locked" else ""),
                         start_mib=800, system="freebsd" if case == "no-statistics" else "linux")
         wait_for(lambda: vm.size_mib() > 2047, "its full size")
+
+
+def test_a_floor_in_the_defaults_overrides_fixed_memory(node):
+    vm = node.start(FIXED)
+    with node.manage():
+        wait_until_shrunk(vm)
+
+
+def test_a_dry_run_raises_a_vm_from_its_minimum_only_with_room(node):
+    vm = node.start(HANDED_OVER, start_mib=800)
+    daemon = managing(node.aerostatd, node.root, qmp=None, proxmox="on", dry_run="yes",
+                      environment={"AEROSTAT_ROOT": node.root} | pretend_host(node.root, 3500))
+    with daemon:
+        wait_for(lambda: daemon.vm("web").get("size_bytes"), "a sample")
+        wait_for_ticks(daemon, 10)
+        assert not vm.get("targets_mib")
+        pretend_host(node.root, 20000)
+        daemon.wait_for_log("really raised")
+        wait_for(lambda: daemon.vm("web")["size_bytes"] == 2048 * MIB, "its full size")
+        wait_for_ticks(daemon, 10)
+        assert vm.get("targets_mib") == [2048] and "someone else" not in daemon.log()
 
 
 def test_vms_that_are_not_ours_are_left_alone_and_counted_in_full(node):

@@ -7,6 +7,7 @@ import pytest
 
 from programs.daemon_process import Daemon
 from programs.fake_qemu import FakeQemu
+from programs.operating import scrape
 from programs.scene import managing, wait_until_shrunk
 from programs.waiting import holds_for, wait_for
 
@@ -24,7 +25,7 @@ def test_check_prints_the_settings_and_touches_nothing(aerostatd, tmp_path):
 
 @pytest.mark.parametrize("argument, cause", [
     ("--set=flor=1G", "floor"), ("--set=floor=600", "600M"), ("--frobnicate", "--frobnicate"),
-    ("stray", "stray")])
+    ("stray", "stray"), ("--for-good", "--give-back")])
 def test_bad_options_name_their_cause(aerostatd, argument, cause):
     result = run(aerostatd, "--config", "/dev/null", "--check", argument)
     assert result.returncode != 0 and cause in result.stderr
@@ -110,6 +111,19 @@ def test_a_pause_covers_a_vm_that_is_shut_down(aerostatd, tmp_path):
                 daemon.wait_for_state("web", state)
             wait_for(lambda: not daemon.vm("web"), "the VM to go")
             assert daemon.cli(command).returncode == 0
+
+
+def test_a_metrics_address_and_a_record_dir_that_come_late_are_taken(aerostatd, tmp_path):
+    (tmp_path / "mount").touch()
+    with socket.create_server(("127.0.0.1", 0)) as taken, \
+            Daemon(aerostatd, metrics_listen=f"127.0.0.1:{taken.getsockname()[1]}",
+                   record_dir=tmp_path / "mount/record", interval="100ms") as daemon:
+        wait_for(lambda: [trouble["subject"] for trouble in daemon.status()["troubles"]]
+                 == ["metrics_listen", "record_dir"], "both troubles")
+        taken.close()
+        (tmp_path / "mount").unlink()
+        wait_for(lambda: not daemon.status()["troubles"], "their end")
+        assert "aerostat_troubles 0" in scrape(daemon) and (tmp_path / "mount/record").is_dir()
 
 
 def test_a_second_daemon_is_refused(aerostatd):

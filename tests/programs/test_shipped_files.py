@@ -88,6 +88,17 @@ def test_the_units_exposure_is_at_most_2(build):
     assert float(re.search(r"aerostat.service: (\d+\.\d)", report)[1]) <= 2.0
 
 
+def test_the_units_start_before_the_guests_and_stop_before_them(build):
+    def listed(path, key):
+        return set(" ".join(re.findall(rf"^{key}=(.*)", path.read_text(), re.M)).split())
+
+    starters = {"libvirt-guests.service", "pve-guests.service"}
+    service = build / "systemd/aerostat.service"
+    assert starters <= listed(service, "Before") and not starters & listed(service, "After")
+    stopper, = listed(service, "Wants")
+    assert starters | {"aerostat.service"} <= listed(ROOT / "systemd" / stopper, "After")
+
+
 def test_installing_keeps_an_edited_configuration(tmp_path):
     def install():
         output(ROOT / "conf/install-unless-present", SAMPLE, "/etc/aerostat/aerostat.conf",

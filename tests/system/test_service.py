@@ -124,7 +124,7 @@ def test_a_crash_gives_memory_back_and_restarts(system, guest):
     assert int(pid) < int(giver) < int(system.unit("MainPID"))
 
     system.path(DROP_IN).unlink()
-    system.run("systemctl restart aerostat")
+    system.run("systemctl stop aerostat && systemctl start aerostat")
 
 
 def test_a_crash_with_bad_files_ends_in_failure_and_not_in_a_loop(system, guest):
@@ -150,16 +150,63 @@ def test_the_watchdog_replaces_a_frozen_daemon(system):
     assert "Watchdog timeout" in system.run("journalctl -u aerostat")
 
 
-def test_an_upgrade_restarts_it_and_keeps_the_configuration(system):
+def releases(system):
+    return len(system.journal("REASON=release"))
+
+
+def test_a_restart_keeps_sizes_and_savings(system, guest):
+    shrinks(guest)
+    before, saved_bytes = releases(system), system.vm("web")["saved_bytes"]
+    system.run("systemctl restart aerostat")
+    wait_for(lambda: (vm := system.vm("web")) and vm["state"] == "managed", "management")
+    assert releases(system) == before and system.vm("web")["size_bytes"] <= SHRUNK_MIB << 20
+    assert system.vm("web")["saved_bytes"] >= saved_bytes - (16 << 20)
+
+
+def test_a_restart_whose_start_fails_gives_memory_back(system, guest):
+    system.path(DROP_IN).write_text("half an edit")
+    assert not system.succeeds("systemctl restart aerostat")
+    is_restored(guest)
+    system.path(DROP_IN).unlink()
+    system.run("systemctl start aerostat")
+
+
+def test_it_runs_before_the_guests_start_and_gives_back_before_they_stop(system, guest):
+    """Each target queues its jobs as one transaction, as a boot and a shutdown do."""
+    system.path("/etc/systemd/system/pve-guests.service").write_text("""
+        [Service]
+        Type=oneshot
+        RemainAfterExit=yes
+        ExecStart=/usr/bin/aerostat status
+        ExecStop=/bin/sh -c 'journalctl --sync; journalctl -t aerostatd -o cat > /root/at-stop'
+    """)
+    system.run("systemctl stop aerostat")
+    system.path("/etc/systemd/system/up.target").write_text(
+        "[Unit]\nRequires=aerostat.service pve-guests.service\n")
+    system.run("systemctl daemon-reload && systemctl start up.target")
+    shrinks(guest)
+    system.path("/etc/systemd/system/down.target").write_text(
+        "[Unit]\nConflicts=aerostat.service pve-guests.service\n"
+        "After=aerostat.service pve-guests.service\n")
+    system.run("systemctl daemon-reload && systemctl start down.target")
+    this_run = system.path("/root/at-stop").read_text().rpartition(" started.")[2]
+    assert "giving its memory back" in this_run and "aerostatd stopped." in this_run
+    system.run("systemctl start aerostat")
+
+
+def test_an_upgrade_restarts_it_and_keeps_sizes_and_the_configuration(system, guest):
+    shrinks(guest)
+    before = releases(system)
     pid = system.unit("MainPID")
     edited = system.path(CONFIGURATION).read_text()
     system.run("dpkg --install /root/second.deb")
     wait_for_restart(system, pid)
     assert system.path(CONFIGURATION).read_text() == edited
+    assert releases(system) == before
 
 
 def test_libvirt_works_in_the_sandbox(system):
-    assert "aerostat.service" in system.run("systemctl show -p Before libvirt-guests")
+    assert "aerostat.service" in system.run("systemctl show -p After libvirt-guests")
     with ContainedDomain(system, "domain") as domain:
         shrinks(domain)
         assert system.vm("domain")["backend"] == "libvirt"
@@ -183,7 +230,21 @@ def test_proxmox_works_in_the_sandbox(system):
         assert system.vm("pve")["facts"]["cpu_clock_readable"]
 
 
-def test_a_purge_gives_memory_back_and_leaves_nothing(system, guest):
+def test_a_removal_gives_back_what_a_dead_daemon_still_owes(system, guest):
+    shrinks(guest)
+    system.run("systemctl stop aerostat")
+    is_restored(guest)
+    system.run("aerostatd > /dev/null 2>&1 & echo $! > /root/pid")
+    shrinks(guest)
+    system.run("kill -9 $(cat /root/pid) && dpkg --remove aerostat")
+    is_restored(guest)
+    system.run("dpkg --install /root/second.deb && systemctl start aerostat")
+
+
+def test_a_purge_gives_memory_back_whatever_the_budget_and_leaves_nothing(system, guest):
+    system.path(DROP_IN).write_text("[daemon]\nbudget = 800M\n")
+    system.run("systemctl reload aerostat")
+    system.path(DROP_IN).unlink()
     shrinks(guest)
     system.run("dpkg --purge aerostat")
     is_restored(guest)
