@@ -178,6 +178,8 @@ static void resolve_settings(struct managed_vm *vm, double now_s)
     struct vm_settings settings = vm_settings_resolve(vm->daemon->config, vm->source, &error);
     set_trouble(vm, "settings of", error ? error->message : NULL);
     vm->policy = settings.policy;
+    if (vm->is_bystander)
+        vm->policy.reclaim = RECLAIM_NEVER;
     vm->own_floor_bytes = settings.own_floor_bytes;
     vm->has_bad_settings = error != NULL;
 
@@ -200,6 +202,9 @@ struct managed_vm *managed_vm_new(const struct daemon *daemon, struct vm *source
     if (!vm->guest)
         g_error("out of memory");
     restore(vm, now_s);
+    vm->is_bystander = daemon->options->job == JOB_GIVE_BACK && !vm->is_saved_as_owed;
+    if (vm->is_bystander)
+        managed_vm_refresh(vm);
     if (is_serving(vm))
         vm_log_found(&vm->log, vm);
     managed_vm_act(vm, now_s);

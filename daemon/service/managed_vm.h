@@ -28,6 +28,7 @@ struct managed_vm {
     struct vm_policy policy;
     int64_t own_floor_bytes; /* the minimum that the VM itself carries; else UNKNOWN */
     bool has_bad_settings;
+    bool is_bystander; /* --give-back owes it nothing, so it only counts in the budget */
     enum hold own_hold;
 
     pid_t pid;

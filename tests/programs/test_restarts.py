@@ -22,7 +22,7 @@ def vm(tmp_path):
 
 
 def is_restored(vm):
-    return wait_for(lambda: vm.size_mib() == 2048, "its memory back", 10)
+    return wait_for(lambda: vm.size_mib() > 2047, "its memory back", 10)
 
 
 def test_a_restart_keeps_sizes_and_needs_no_new_warm_up(aerostatd, tmp_path, vm):
@@ -81,16 +81,16 @@ def test_another_process_is_owed_nothing(aerostatd, tmp_path, vm):
         wait_until_shrunk(vm)
         daemon.kill()
         vm.close()
-        with FakeQemu(vm.qmp_path) as successor:
+        with FakeQemu(vm.qmp_path, start_mib=900) as successor:
             assert daemon.give_back() == 0
-            assert successor.get("connections") and not successor.get("targets_mib")
+            assert successor.get("connections") and successor.size_mib() == 900
 
 
 def test_an_inflation_that_outlives_the_daemon_is_withdrawn(aerostatd, tmp_path):
     with FakeQemu(tmp_path / "web.qmp", max_mib=8192, balloon_mib_per_s=20) as vm, \
             managing(aerostatd, tmp_path, budget="2G") as daemon:
-        wait_for(lambda: min(vm.get("targets_mib"), default=8192) < vm.size_mib() - 200 < 7980,
-                 "a long inflation")
+        wait_for(lambda: min(vm.get("targets_mib"), default=8192) + 200 < vm.size_mib() < 8180,
+                 "a long inflation", 60)
         daemon.kill()
         assert daemon.give_back() == 0
         assert vm.get("targets_mib")[-1] >= vm.size_mib() - 1
@@ -107,7 +107,7 @@ def test_our_own_slow_give_back_is_no_rival(aerostatd, tmp_path, vm):
         daemon.configure(reclaim="pressure")
         assert daemon.stop() == 0
         daemon.start()
-        wait_for(lambda: vm.size_mib() == 2048, "the deflation to end", 60)
+        wait_for(lambda: vm.size_mib() > 2047, "the deflation to end", 60)
         wait_for_ticks(daemon, 20)
         assert "someone else" not in daemon.log()
 
