@@ -149,7 +149,8 @@ _/var/lib/aerostat/history.db_
 	deleted at any time.
 
 _/var/lib/aerostat/state.json_
-	What was learned about each VM, pauses, and which guests are owed memory. It
+	What was learned about each VM, savings, harm, pauses, and which guests are
+	owed or were promised memory. It
 	holds up to 8192 VMs, and drops one that has not been seen for 30 days, or
 	that ended within ten minutes of first being seen and was not paused. A
 	file that is damaged, unreadable, over 64 MiB or from a newer version is

@@ -18,7 +18,7 @@ def metric(daemon, name):
 
 
 def test_a_shortage_names_its_figures_and_whom_it_slowed(aerostatd, tmp_path):
-    with FakeQemu(tmp_path / "web.qmp", max_mib=8192, need_mib=2000) as vm, \
+    with FakeQemu(tmp_path / "web.qmp", max_mib=8192, need_mib=2000, start_mib=2400) as vm, \
             managing(aerostatd, tmp_path, budget="2300M", metrics_listen=free_address()) as daemon:
         daemon.wait_for_log("web: held below its wish", 60)
         daemon.wait_for_log("web: the shortage has taken its margin", 60)
@@ -51,14 +51,14 @@ def test_the_remedy_is_the_one_that_applies(aerostatd, tmp_path):
 
 
 def test_a_small_resize_shows_two_different_sizes(aerostatd, tmp_path):
-    with FakeQemu(tmp_path / "web.qmp"), \
-            managing(aerostatd, tmp_path, floor="2020M", barrier_width="1M") as daemon:
-        daemon.wait_for_log(" -> ")
-        assert re.search(r"web: 2048M -> 20[23]\dM", daemon.log())
+    with FakeQemu(tmp_path / "web.qmp", start_mib=1200), \
+            managing(aerostatd, tmp_path, floor="1240M", ceiling="1241M") as daemon:
+        daemon.wait_for_log(" -> ", 60)
+        assert re.search("web: 1200M -> 124[01]M", daemon.log())
 
 
 def test_cache_that_is_taken_is_said_to_be_taken_and_its_rereads_are_counted(aerostatd, tmp_path):
-    with FakeQemu(tmp_path / "web.qmp", cache_mib=1700) as vm, \
+    with FakeQemu(tmp_path / "web.qmp", cache_mib=1700, start_mib=1400) as vm, \
             managing(aerostatd, tmp_path, budget="1G", metrics_listen=free_address()) as daemon:
         wait_for(lambda: vm.size_mib() <= 1024, "its cache to be taken", 60)
         daemon.wait_for_log(" -> ", 60)

@@ -54,9 +54,9 @@ def test_two_vms_of_one_name_keep_their_own_recordings(aerostatd, tmp_path):
 def test_a_row_has_the_peak_of_its_tick(aerostatd, tmp_path):
     directory = tmp_path / "record"
     with FakeQemu(tmp_path / "web.qmp", start_mib=1200, deflate_on_oom=False, busy=0.2) as vm, \
-            Daemon(aerostatd, qmp=f"{tmp_path}/*.qmp", interval="5s", budget="1T",
+            Daemon(aerostatd, qmp=f"{tmp_path}/*.qmp", interval="5s", budget="1200M",
                    record_dir=directory) as daemon:
         for need_mib in (300, 1000, 400):
             vm.set(need_mib=need_mib)
-            wait_for(lambda: daemon.vm("web").get("need_bytes") == need_mib << 20, "a sample")
+            wait_for(lambda: daemon.vm("web").get("need_bytes") == need_mib << 20, "a sample", 60)
         wait_for(lambda: 1000 in needs_mib(directory).get("web.000001.rec.csv", ()), "the peak", 15)

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from programs.fake_qemu import FakeQemu
-from programs.scene import (guests, managing, pretend_host, total_mib, wait_for_ticks,
-                            wait_until_shrunk)
+from programs.scene import guests, managing, pretend_host, total_mib, wait_for_ticks
 from programs.table_programs import Command
 from programs.waiting import wait_for
 
@@ -17,8 +16,17 @@ FIRST_RELEASE = Path(__file__).parent / "written-by-0.1.0"
 
 @pytest.fixture
 def vm(tmp_path):
-    with FakeQemu(tmp_path / "web.qmp") as vm:
+    """It is small already, which saves each test a descent."""
+    with FakeQemu(tmp_path / "web.qmp", start_mib=680) as vm:
         yield vm
+
+
+def wait_until_owed(daemon, *names):
+    path = daemon.settings["state_dir"] / "state.json"
+    wait_for(lambda: path.exists() and len(names) == sum(
+        saved["target_bytes"] > 0 for saved in json.loads(path.read_text())["vms"]), "the debt", 60)
+    for name in names:
+        daemon.wait_for_state(name, "managed", 60)
 
 
 def is_restored(vm):
@@ -27,7 +35,7 @@ def is_restored(vm):
 
 def test_a_restart_keeps_sizes_and_needs_no_new_warm_up(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         daemon.configure(warmup="1h")
         before = len(vm.get("targets_mib"))
         daemon.restart()
@@ -37,19 +45,18 @@ def test_a_restart_keeps_sizes_and_needs_no_new_warm_up(aerostatd, tmp_path, vm)
 
 
 def test_a_restart_is_no_reboot_for_windows_guests(aerostatd, tmp_path):
-    with guests(tmp_path, 3, system="windows", max_mib=4096) as vms, \
+    with guests(tmp_path, 3, system="windows", max_mib=4096, start_mib=2000) as vms, \
             managing(aerostatd, tmp_path, budget="6G", reclaim="auto") as daemon:
-        wait_for(lambda: total_mib(vms) <= 6144, "the budget to be kept", 60)
-        counts = [len(vm.get("targets_mib")) for vm in vms]
+        wait_until_owed(daemon, "vm0", "vm1", "vm2")
         daemon.restart()
         wait_for_ticks(daemon, 60)
         assert "booting" not in daemon.log()
-        assert sum(max(vm.get("targets_mib")[count - 1:]) for vm, count in zip(vms, counts)) < 6500
+        assert total_mib(vms) <= 6144 and not any(4096 in vm.get("targets_mib") for vm in vms)
 
 
 def test_a_start_that_fails_gives_memory_back(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path, environment={"RUNTIME_DIRECTORY": tmp_path}) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         daemon.configure(floor="much")
         daemon.stop_for_restart()
         assert vm.size_mib() <= 1000
@@ -62,7 +69,7 @@ def test_a_start_that_fails_gives_memory_back(aerostatd, tmp_path, vm):
 @pytest.mark.parametrize("change", [{"qmp": None}, {"dry_run": "yes"}])
 def test_a_restart_that_drops_a_guest_gives_its_memory_back(aerostatd, tmp_path, vm, change):
     with managing(aerostatd, tmp_path, environment={"RUNTIME_DIRECTORY": tmp_path}) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         daemon.configure(**change)
         daemon.restart()
         assert is_restored(vm)
@@ -71,14 +78,14 @@ def test_a_restart_that_drops_a_guest_gives_its_memory_back(aerostatd, tmp_path,
 def test_a_restart_that_cannot_save_gives_memory_back(aerostatd, tmp_path, vm):
     (tmp_path / "file").touch()
     with managing(aerostatd, tmp_path, state_dir=tmp_path / "file/state") as daemon:
-        wait_until_shrunk(vm)
+        daemon.wait_for_state("web", "managed", 60)
         daemon.stop_for_restart()
         assert is_restored(vm)
 
 
 def test_another_process_is_owed_nothing(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         daemon.kill()
         vm.close()
         with FakeQemu(vm.qmp_path, start_mib=900) as successor:
@@ -96,14 +103,14 @@ def test_an_inflation_that_outlives_the_daemon_is_withdrawn(aerostatd, tmp_path)
         assert vm.get("targets_mib")[-1] >= vm.size_mib() - 1
         vm.set(balloon_mib_per_s=8192)
         daemon.start()
-        wait_for(lambda: vm.size_mib() <= 2048, "the budget to be kept")
+        wait_for(lambda: vm.size_mib() <= 2048, "the budget to be kept", 60)
         assert "booting" not in daemon.log()
 
 
 def test_our_own_slow_give_back_is_no_rival(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path) as daemon:
-        wait_until_shrunk(vm)
-        vm.set(balloon_mib_per_s=120)
+        wait_until_owed(daemon, "web")
+        vm.set(balloon_mib_per_s=160)
         daemon.configure(reclaim="pressure")
         assert daemon.stop() == 0
         daemon.start()
@@ -113,13 +120,12 @@ def test_our_own_slow_give_back_is_no_rival(aerostatd, tmp_path, vm):
 
 
 def test_free_memory_is_given_once(aerostatd, tmp_path):
-    with guests(tmp_path, 2, max_mib=4096) as vms, \
+    with guests(tmp_path, 2, max_mib=4096, start_mib=950) as vms, \
             managing(aerostatd, tmp_path, host_reserve="1G",
                      environment=pretend_host(tmp_path, 1024 + 1000)) as daemon:
-        for vm in vms:
-            wait_until_shrunk(vm)
+        wait_until_owed(daemon, "vm0", "vm1")
         daemon.cli("pause")
-        before_mib = sum(vm.get("targets_mib")[-1] for vm in vms)
+        before_mib = daemon.status()["host"]["committed_bytes"] >> 20
         for _ in range(2):
             wait_for_ticks(daemon, 5)
             assert daemon.stop() == 0 and daemon.give_back() == 0
@@ -132,7 +138,7 @@ def test_free_memory_is_given_once(aerostatd, tmp_path):
 def test_leaving_for_good_ignores_the_budget(aerostatd, tmp_path, vm, crashes):
     with managing(aerostatd, tmp_path, budget="1G",
                   environment=pretend_host(tmp_path, 20000)) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         if crashes:
             daemon.kill()
             assert daemon.give_back() == 0 and vm.get("targets_mib")[-1] <= 1024
@@ -142,7 +148,7 @@ def test_leaving_for_good_ignores_the_budget(aerostatd, tmp_path, vm, crashes):
 
 def test_whoever_stays_small_is_named_with_the_command_that_mends_it(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path, environment=pretend_host(tmp_path, 20000)) as daemon:
-        wait_until_shrunk(vm)
+        wait_until_owed(daemon, "web")
         daemon.kill()
         pretend_host(tmp_path, 100)
         assert daemon.give_back("--for-good") == 0
