@@ -40,7 +40,7 @@ static const char *reason_words(enum reason reason, bool grows)
         const char *shrinking;
     } words[REASON_COUNT] = {
         [REASON_FORECAST] = {"its need is forecast to rise", NULL},
-        [REASON_FLOOR] = {"it was below its floor", "down to its floor"},
+        [REASON_FLOOR] = {"keeping clear of its floor", "down to its floor"},
         [REASON_CEILING] = {"up to its ceiling", "it was above its ceiling"},
         [REASON_CACHE] = {"making room for its page cache", "down to the page cache that it uses"},
         [REASON_BURST] = {"staying ahead of a burst", "down to its reserve for bursts"},

@@ -46,7 +46,8 @@ def test_a_restart_keeps_sizes_and_needs_no_new_warm_up(aerostatd, tmp_path, vm)
 
 def test_a_restart_is_no_reboot_for_windows_guests(aerostatd, tmp_path):
     with guests(tmp_path, 3, system="windows", max_mib=4096, start_mib=2000) as vms, \
-            managing(aerostatd, tmp_path, budget="6G", reclaim="auto") as daemon:
+            managing(aerostatd, tmp_path, budget="6G", reclaim="auto",
+                     burst_rate="100M/s") as daemon:
         wait_until_owed(daemon, "vm0", "vm1", "vm2")
         daemon.restart()
         wait_for_ticks(daemon, 60)
@@ -108,7 +109,7 @@ def test_an_inflation_that_outlives_the_daemon_is_withdrawn(aerostatd, tmp_path)
 
 
 def test_our_own_slow_give_back_is_no_rival(aerostatd, tmp_path, vm):
-    with managing(aerostatd, tmp_path) as daemon:
+    with managing(aerostatd, tmp_path, environment=pretend_host(tmp_path, 20000)) as daemon:
         wait_until_owed(daemon, "web")
         vm.set(balloon_mib_per_s=160)
         daemon.configure(reclaim="pressure")
