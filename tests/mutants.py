@@ -19,7 +19,7 @@ MUTANTS = [
     ("1 margin", "control/gate.c", "with_margin(now, need_bytes)", "0", UNIT),
     ("1 hands off", "control/situation.c",
      "guest->policy.floor_bytes >= guest->policy.ceiling_bytes", "false", UNIT),
-    ("2 fresh", "control/gate.c", "!shrinks || has_sample_to_shrink_on(now)", "true", UNIT),
+    ("2 fresh", "control/gate.c", "has_sample_to_shrink_on(now, proposal->kind)", "true", UNIT),
     ("2 consistent", "control/meter.c", "read_need(reading, sample, earlier_bytes,",
      "read_need(reading, sample, sample->actual_after_bytes,", UNIT),
     ("2 plausible", "control/meter.c", "!is_plausible(sample, facts)", "false", UNIT),

@@ -50,10 +50,13 @@ int64_t gate_target_bytes(const struct situation *now, const struct proposal *pr
     return target_bytes;
 }
 
-static bool has_sample_to_shrink_on(const struct situation *now)
+/* A shortage does not wait for a long deflation to end. */
+static bool has_sample_to_shrink_on(const struct situation *now, enum proposal_kind kind)
 {
+    bool is_deflating = now->balloon->actual_bytes < now->balloon->target_bytes;
     double oldest_s = now->now_s - fmax(now->interval_s, now->facts->min_sample_gap_s) - 0.25;
-    return now->reading->is_fresh && now->balloon->has_arrived &&
+    return now->reading->is_fresh &&
+           (now->balloon->has_arrived || (is_deflating && kind == PROPOSE_SHORTAGE)) &&
            now->reading->requested_s >= fmax(oldest_s, now->balloon->commanded_s);
 }
 
@@ -67,7 +70,7 @@ bool gate_pass(struct balloon *balloon, const struct situation *now,
         target_bytes != at->target_bytes || (proposal->kind == PROPOSE_RESTORE && at->is_inherited);
     /* Between samples, a balloon that follows an earlier order may be past this target already. */
     bool is_blind = at->is_inherited && !at->has_arrived && proposal->kind >= PROPOSE_ROUTINE;
-    if (is_needed && !is_blind && (!shrinks || has_sample_to_shrink_on(now)))
+    if (is_needed && !is_blind && (!shrinks || has_sample_to_shrink_on(now, proposal->kind)))
         balloon_command(balloon, target_bytes, proposal->reason, now->facts->maximum_bytes,
                         now->now_s);
     return shrinks;

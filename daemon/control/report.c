@@ -39,6 +39,10 @@ struct guest_report guest_report(const struct guest *guest)
                                         [STATE_YIELDING] = lifecycle_timeout_s(&guest->lifecycle)};
     int64_t hot_bytes =
         guest->panel.advice.at[LEVEL_HOT_CACHE].size_bytes - reading->steady_need_bytes;
+    int64_t reserve_bytes = burst_reserve_bytes(states[ADVISER_BURST], &now);
+    struct demand_estimate estimate = demand_adviser_estimate(states[ADVISER_DEMAND]);
+    estimate.headroom_bytes =
+        max_bytes(estimate.headroom_bytes, max_bytes(reserve_bytes, hot_bytes));
     return (struct guest_report){
         .state = state,
         .distress = distress.cause,
@@ -56,7 +60,7 @@ struct guest_report guest_report(const struct guest *guest)
                            : UNKNOWN,
         .rss_bytes = reading->rss_bytes,
         .hot_cache_bytes = max_bytes(hot_bytes, 0),
-        .burst_reserve_bytes = burst_reserve_bytes(states[ADVISER_BURST], &now),
+        .burst_reserve_bytes = reserve_bytes,
         .grant_bytes = now.permits.may_grow && guest->account.grant_bytes
                            ? guest->account.grant_bytes
                            : UNKNOWN,
@@ -68,7 +72,7 @@ struct guest_report guest_report(const struct guest *guest)
         .reaction_s = burst_reaction_s(states[ADVISER_BURST], &now),
         .deflate_bytes_per_s = now.balloon->deflate_bytes_per_s,
         .sampled_s = reading->requested_s,
-        .estimate = demand_adviser_estimate(states[ADVISER_DEMAND]),
+        .estimate = estimate,
     };
 }
 

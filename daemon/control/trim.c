@@ -16,7 +16,6 @@ void trim_count_time(struct trim *trim, const struct situation *now, const struc
     trim->counted_s = now->now_s;
     if (trim->home_bytes == 0)
         trim->started_s = now->now_s;
-    trim->rested_bytes = min_bytes(trim->rested_bytes, now->reading->resident_bytes);
     /* Reading has a quiet time of its own. */
     if (advice->at[LEVEL_RELIEF].size_bytes > 0)
         trim->calm_s = now->now_s + CALM_S;
@@ -30,7 +29,7 @@ bool trim_is_affordable(const struct trim *trim)
 bool trim_is_due(const struct trim *trim, const struct situation *now, const struct advice *advice,
                  int64_t size_bytes)
 {
-    int64_t gain_bytes = now->reading->resident_bytes - max_bytes(size_bytes, trim->rested_bytes);
+    int64_t gain_bytes = now->reading->resident_bytes - size_bytes - trim->unfreed_bytes;
     return now->reclaim == RECLAIM_TRIM && now->permits.may_shrink && now->is_warm &&
            !advice->is_disturbed && now->now_s >= trim->calm_s && trim_is_affordable(trim) &&
            (advice->wants_to_be_tested || gain_bytes > 2 * watermark_room_bytes(now->facts));
@@ -51,6 +50,7 @@ void trim_set_home(struct trim *trim, int64_t size_bytes)
 void trim_end(struct trim *trim, const struct situation *now)
 {
     trim->home_bytes = 0;
-    trim->rested_bytes = now->reading->rss_bytes;
+    if (now->balloon->has_arrived)
+        trim->unfreed_bytes = max_bytes(now->reading->rss_bytes - now->balloon->actual_bytes, 0);
     trim->calm_s = now->now_s + CALM_S;
 }

@@ -5,9 +5,9 @@
 #include "control/advisers/adviser.h"
 
 struct trim {
-    int64_t home_bytes;   /* the size to return to; 0 unless a trim is under way */
-    int64_t rested_bytes; /* resident after the last: QEMU's own memory never goes */
-    double spent_s;       /* of its allowance of time below its size */
+    int64_t home_bytes;    /* the size to return to; 0 unless a trim is under way */
+    int64_t unfreed_bytes; /* resident beyond its size at the end of the last: QEMU's own memory */
+    double spent_s;        /* of its allowance of time below its size */
     double counted_s;
     double started_s;
     double calm_s; /* no trim starts before this */

@@ -96,6 +96,7 @@ START_TEST(a_host_survives_guests_that_fill_it_with_cache)
     world->host_use_mib = 500;
     for (int i = 0; i < 3; i++) {
         struct sim_vm *vm = world_add(world, build, RECLAIM_AUTO, 0);
+        vm->slowness = _i == 2 ? 80 : 1;
         vm->machine.load.resident_mib = 200;
         vm->machine.load.stream_rate = 50;
         world_run(world, 42);
@@ -103,7 +104,7 @@ START_TEST(a_host_survives_guests_that_fill_it_with_cache)
         world_run(world, 18);
     }
     for (size_t i = 0; i < 3; i++)
-        run_job(world, world_vm(world, i), 500, 100, 10);
+        run_job(world, world_vm(world, i), 500, 50, 10);
     expect_no_harm(world);
 }
 
@@ -199,7 +200,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_liar_costs_its_neighbour_no_job);
     tcase_add_test(tests, a_host_is_left_alone_until_short_and_then_recovers);
     tcase_add_test(tests, stopping_gives_back_what_the_budget_allows);
-    tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 2);
+    tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 3);
     tcase_add_test(tests, a_dip_shrinks_no_guest_that_would_free_nothing);
     tcase_add_loop_test(tests, a_boot_storm_stays_within_the_budget, 0, 2);
     tcase_add_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends);

@@ -144,7 +144,8 @@ static void observe(void *state, const struct situation *now)
     guard->last_need_bytes = reading->urgent_need_bytes;
 }
 
-/* A shortage falls back on the reserve for the fastest sampling. */
+/* A shortage falls back on the reserve for the fastest sampling, and then on a prompt guest's.
+ * Answers slow down when the host is short, and its kill is surer than any burst. */
 static struct advice advise(const void *state, const struct situation *now)
 {
     const struct burst_guard *guard = state;
@@ -153,10 +154,13 @@ static struct advice advise(const void *state, const struct situation *now)
         advice.at[LEVEL_RELIEF] = (struct figure){guard->ahead_bytes, REASON_BURST};
     if (now->facts->deflate_on_oom)
         return advice;
-    int64_t least_bytes = reserve_for(now, shortest_period_s(guard, now->facts) + lag_s(guard));
+    double prompt_s = SHORTEST_PERIOD_S + 2 * DRIVER_DELAY_S;
+    double fastest_s = fmin(shortest_period_s(guard, now->facts) + lag_s(guard), SLOW_PERIOD_S);
     int64_t usual_bytes = now->reading->steady_need_bytes + burst_reserve_bytes(guard, now);
     advice.at[LEVEL_NEED] =
-        (struct figure){now->reading->urgent_need_bytes + least_bytes, REASON_NEED};
+        (struct figure){now->reading->urgent_need_bytes + reserve_for(now, prompt_s), REASON_NEED};
+    advice.at[LEVEL_MARGIN] =
+        (struct figure){now->reading->need_bytes + reserve_for(now, fastest_s), REASON_NEED};
     advice.at[LEVEL_HEADROOM] = (struct figure){with_margin(now, usual_bytes), REASON_NEED};
     return advice;
 }
