@@ -41,8 +41,8 @@ class DebianGuest(QemuGuest):
                  bps=0, bps_rd=mib_per_s * MIB, bps_wr=0)
 
     def kills(self):
-        """By the kernel or by earlyoom. A panic counts as one."""
-        return self.oom_kills() + self.console().count("sending SIGTERM to") + self.panicked()
+        """By the kernel, or by earlyoom's SIGTERM. A panic counts as one."""
+        return self.oom_kills() + self.console().count(" status=143") + self.panicked()
 
     def observe(self):
         """What the host can see without waking the guest."""

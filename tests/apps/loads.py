@@ -209,6 +209,7 @@ def timer():
 def earlyoom():
     shell("systemctl start earlyoom")
     memory = touched(3072)
+    shell("until journalctl -u earlyoom | grep 'sending SIGTERM when'; do sleep 1; done")
     yield
     for _ in every(1):
         for _ in range(100):

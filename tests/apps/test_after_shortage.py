@@ -1,6 +1,7 @@
 """A guest's size returns as soon as a shortage ends. This uses the busybox guest."""
 import time
 
+from apps.trials import roomy_host
 from guest.lab import HASTY
 
 BURSTS = 20
@@ -13,9 +14,10 @@ GRACE_S = 2
 def test_many_processes_allocate_just_after_a_shortage(lab):
     """Deflation is slow while 32 processes compete with the balloon's driver for the CPU."""
     guest = lab.boot("worker", 1536)
+    host = roomy_host(lab.directory)
     for _ in range(BURSTS):
-        daemon = lab.manage(budget="500M", warmup=HASTY["warmup"])
-        guest.wait_for_size(120, at_most=500)
+        daemon = lab.manage(budget="700M", warmup=HASTY["warmup"], environment=host)
+        guest.wait_for_size(120, at_most=700)
         daemon.reload(budget=None)
         time.sleep(GRACE_S)
         size_mib = guest.size_mib()

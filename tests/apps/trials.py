@@ -43,7 +43,7 @@ class Trial:
 
     def inputs(self):
         """A digest of what decides the outcome."""
-        files = [IMAGES / "guest/inputs", LOADS]
+        files = [IMAGES / "guest/inputs", LOADS, LOADS.with_name("debian_guest.py")]
         files += [] if self.variant == UNMANAGED else [built_daemon()]
         return hashlib.sha256(b"".join([repr(self).encode(), *map(Path.read_bytes, files)])
                               ).hexdigest()
@@ -117,7 +117,8 @@ class Runner:
             if trial.variant == UNMANAGED:
                 guest.poll_statistics(1)
             else:
-                daemon = stack.enter_context(default_daemon(guest, directory))
+                daemon = stack.enter_context(
+                    Daemon(built_daemon(), qmp=guest.qmp_path, environment=roomy_host(directory)))
             print(f"{time.strftime('%T')} {trial} has started", file=sys.stderr)
             guest.run(f"kill -USR1 {job.report()['pid']:.0f}")
             self._trace(trial, guest, job, daemon, folder)
@@ -152,8 +153,8 @@ def prepare(guest, workload):
     return job
 
 
-def default_daemon(guest, directory):
-    """The lab fills the real host, so the daemon is shown the memory figures of one with room."""
+def roomy_host(directory):
+    """The lab fills the real host. A daemon with this environment sees one with room."""
     (directory / "proc").mkdir()
     (directory / "proc/meminfo").write_text(ROOMY_HOST)
-    return Daemon(built_daemon(), qmp=guest.qmp_path, environment={"AEROSTAT_HOST_ROOT": directory})
+    return {"AEROSTAT_HOST_ROOT": directory}
