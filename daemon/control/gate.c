@@ -13,6 +13,7 @@ static int64_t shrink(const struct situation *now, enum proposal_kind kind, int6
     int64_t need_bytes = now->reading->worst_need_bytes;
     int64_t safe_bytes = max_bytes(need_bytes + policy->min_headroom_bytes,
                                    kind == PROPOSE_SHORTAGE ? 0 : with_margin(now, need_bytes));
+    safe_bytes = max_bytes(safe_bytes, now->needed_bytes);
     int64_t step_bytes = scale_bytes(target_bytes, 1 - ROUTINE_STEP_SHARE);
     if (kind != PROPOSE_ROUTINE)
         step_bytes = min_bytes(scale_bytes(target_bytes, 1 - HURRIED_STEP_SHARE),

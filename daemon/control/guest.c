@@ -34,16 +34,12 @@ static void take_charge(struct guest *guest)
 /* Ends each call: a guest that is left alone gets back what it is owed, and any other may grow. */
 static void act(struct guest *guest)
 {
-    const struct balloon_position *balloon = balloon_of(guest);
-    if (guest->lifecycle.must_restore_on_exit && balloon->target_bytes != UNKNOWN) {
-        bool is_restored = guest->lifecycle.phase == PHASE_SILENT && balloon->has_arrived &&
-                           balloon->target_bytes >= guest->policy.ceiling_bytes;
-        if (is_left_alone(guest) && can_be_restored(guest))
+    if (is_left_alone(guest) && guest->lifecycle.must_restore_on_exit &&
+        balloon_of(guest)->target_bytes != UNKNOWN) {
+        trim_set_home(&guest->trim, 0);
+        if (can_be_restored(guest))
             guest_raise(guest, guest->facts.configured_bytes, REASON_RELEASE);
-        if (is_left_alone(guest) || is_restored) {
-            trim_set_home(&guest->trim, 0);
-            lifecycle_owe_memory(&guest->lifecycle, false);
-        }
+        lifecycle_owe_memory(&guest->lifecycle, false);
     }
     guest_draw(guest);
 }
@@ -159,17 +155,16 @@ static void signal_distress(struct guest *guest, enum distress cause)
 {
     struct situation now = guest_situation(guest);
     distress_signal(guest->panel.states[ADVISER_DISTRESS], &now, cause);
-    handle(guest, LIFE_DISTRESS);
 }
 
 /* The old target would go on pulling the guest down, so it is replaced whatever the budget says. */
 static void withdraw_target(struct guest *guest, enum distress cause)
 {
     int64_t actual_bytes = balloon_of(guest)->actual_bytes;
+    int64_t most_bytes =
+        actual_bytes <= guest->policy.ceiling_bytes ? guest->policy.ceiling_bytes : INT64_MAX;
     signal_distress(guest, cause);
-    guest_raise(guest,
-                clamp_bytes(guest->policy.ceiling_bytes, actual_bytes,
-                            actual_bytes + guest->policy.min_headroom_bytes),
+    guest_raise(guest, min_bytes(actual_bytes + guest->policy.min_headroom_bytes, most_bytes),
                 REASON_DISTRESS);
 }
 
@@ -213,8 +208,7 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
     } else if (event == BALLOON_EARLIER_INFLATION) {
         stop_earlier_inflation(guest, guest->was_known_before);
     } else {
-        if (guest->lifecycle.phase != PHASE_YIELDING)
-            guest->rival_need_bytes = guest->meter.reading.need_bytes;
+
         handle(guest, LIFE_RIVAL_MOVED);
         trim_set_home(&guest->trim, 0);
         balloon_accept_size(guest->balloon, guest->now_s);
@@ -224,7 +218,8 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
 static void follow_silence(struct guest *guest)
 {
     bool is_small = balloon_of(guest)->target_bytes < guest->policy.ceiling_bytes;
-    if (is_small && guest->lifecycle.phase == PHASE_ATTACHING) {
+    if (is_small && guest->lifecycle.phase != PHASE_SILENT &&
+        !guest->lifecycle.must_restore_on_exit && !is_left_alone(guest)) {
         take_charge(guest);
         balloon_expect_boot(guest->balloon, guest->facts.maximum_bytes);
     }
@@ -240,6 +235,8 @@ static void follow_meter(struct guest *guest, enum meter_event event)
     if (event == METER_NEW_FIGURES || has_rebooted) {
         if (!is_left_alone(guest))
             take_charge(guest);
+        if (guest->lifecycle.phase != PHASE_YIELDING)
+            guest->rival_need_bytes = guest->meter.reading.need_bytes;
         handle(guest, LIFE_ANSWERED);
         lifecycle_warm_up(&guest->lifecycle, guest->now_s + guest->policy.warmup_s);
     } else if (guest->facts.obstacle == OBSTACLE_PAUSED ||
@@ -254,7 +251,7 @@ static void follow_meter(struct guest *guest, enum meter_event event)
         boot(guest);
     /* It holds everything already, so any smaller target would be a cut. */
     if (event == METER_ACTUAL_STALE && guest->lifecycle.must_restore_on_exit)
-        guest_raise(guest, guest->facts.maximum_bytes, REASON_REBOOT);
+        guest_raise(guest, guest->policy.ceiling_bytes, REASON_REBOOT);
 }
 
 /* A guest that is found small and will not be managed is restored, not stranded. */
@@ -374,6 +371,7 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory)
                                  memory->cache_wait_s,
                                  run->evicted_bytes,
                                  run->evicted_s,
+                                 run->unseen_bytes,
                                  0,
                                  0};
     cache_restore(guest->panel.states[ADVISER_CACHE], &cache, guest->now_s);
@@ -385,6 +383,12 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory)
     trim_set_home(&guest->trim, min_bytes(run->trim_home_bytes, maximum_bytes));
     if (!guest->was_known_before)
         return;
+    struct distress_record distress = {(enum distress)(run->distress % DISTRESS_COUNT),
+                                       run->distress_ends_s, run->safe_bytes, 0};
+    distress_restore(guest->panel.states[ADVISER_DISTRESS], &distress, guest->now_s);
+    if (run->rival_moved_s > 0)
+        lifecycle_handle(&guest->lifecycle, LIFE_RIVAL_MOVED,
+                         fmin(run->rival_moved_s, guest->now_s));
     meter_restore(&guest->meter, run->minor_faults, &guest->facts);
     lifecycle_warm_up(&guest->lifecycle, fmin(run->warm_s, guest->now_s + guest->policy.warmup_s));
 }

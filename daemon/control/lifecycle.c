@@ -58,8 +58,20 @@ void lifecycle_init(struct lifecycle *lifecycle, double now_s)
     *lifecycle = (struct lifecycle){.phase = PHASE_ATTACHING, .entered_s = now_s};
 }
 
+bool lifecycle_yields(const struct lifecycle *lifecycle, double now_s)
+{
+    return lifecycle->rival_moved_s > 0 &&
+           now_s < lifecycle->rival_moved_s + phases[PHASE_YIELDING].lasts_s;
+}
+
 void lifecycle_handle(struct lifecycle *lifecycle, enum life_event event, double now_s)
 {
+    bool starts_afresh = event == LIFE_REBOOTED || event == LIFE_RELOCATED;
+    if (starts_afresh)
+        lifecycle->no_shrinking_until_s = 0;
+    if (starts_afresh || event == LIFE_RESUMED || event == LIFE_RIVAL_MOVED)
+        lifecycle->rival_moved_s = event == LIFE_RIVAL_MOVED ? now_s : 0;
+
     enum phase next = transitions[lifecycle->phase][event];
     if (next == PHASE_UNCHANGED && lifecycle->phase != PHASE_UNMANAGED)
         next = from_any_phase[event];
@@ -67,8 +79,11 @@ void lifecycle_handle(struct lifecycle *lifecycle, enum life_event event, double
         lifecycle->phase = next;
         lifecycle->entered_s = now_s;
     }
-    if (event == LIFE_REBOOTED || event == LIFE_RELOCATED)
-        lifecycle->no_shrinking_until_s = 0;
+    /* A yield outlasts the phases that interrupt it. */
+    if (next == PHASE_RUNNING && lifecycle_yields(lifecycle, now_s)) {
+        lifecycle->phase = PHASE_YIELDING;
+        lifecycle->entered_s = lifecycle->rival_moved_s;
+    }
 }
 
 double lifecycle_timeout_s(const struct lifecycle *lifecycle)

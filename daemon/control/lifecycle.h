@@ -44,6 +44,7 @@ struct lifecycle {
     enum phase phase;
     double entered_s;            /* or last renewed */
     double no_shrinking_until_s; /* the end of its warm-up; 0 before its first figures */
+    double rival_moved_s;        /* 0 if none has, or we no longer yield to it */
     enum hold hold;
     bool must_restore_on_exit;
 };
@@ -56,6 +57,7 @@ void lifecycle_tick(struct lifecycle *lifecycle, double now_s);
 void lifecycle_hold(struct lifecycle *lifecycle, enum hold hold);
 void lifecycle_warm_up(struct lifecycle *lifecycle, double until_s); /* unless it has begun to */
 void lifecycle_owe_memory(struct lifecycle *lifecycle, bool owes);
+bool lifecycle_yields(const struct lifecycle *lifecycle, double now_s);
 double lifecycle_timeout_s(const struct lifecycle *lifecycle); /* INFINITY if the phase has none */
 
 /* The phase's permits, masked by the operator's hold and by an obstacle that will pass. */

@@ -213,14 +213,14 @@ static void read_process(struct meter *meter, const struct sample *sample)
             drift_toward(reading->cpu_share, fmin(cpu_s / elapsed_s, 1), elapsed_s, CPU_MEMORY_S);
     meter->clock = *sample;
 
-    if (sample->rss_bytes != UNKNOWN)
+    if (sample->rss_bytes != UNKNOWN) {
         reading->rss_bytes = sample->rss_bytes;
+        reading->ksm_bytes = max_bytes(sample->ksm_bytes, 0);
+    }
     int64_t used_bytes = reading->is_known ? reading->need_bytes + reading->cache_bytes : UNKNOWN;
-    int64_t touched_bytes =
-        min_bytes(max_bytes(reading->rss_bytes, used_bytes), sample->actual_after_bytes);
+    int64_t touched_bytes = max_bytes(reading->rss_bytes, used_bytes);
     if (touched_bytes != UNKNOWN)
-        reading->resident_bytes =
-            max_bytes(touched_bytes - max_bytes(meter->disks.ksm_bytes, 0), 0);
+        reading->resident_bytes = min_bytes(touched_bytes, sample->actual_after_bytes);
 }
 
 static enum meter_event time_silence(struct meter *meter, enum meter_event event)

@@ -48,7 +48,8 @@ struct reading {
     int64_t cache_bytes;      /* reclaimable, at least */
     int64_t cache_room_bytes; /* the available memory in which none of its cache is evicted */
     int64_t rss_bytes;        /* may be UNKNOWN */
-    int64_t resident_bytes;   /* of its RAM, the part that the host alone pays for */
+    int64_t resident_bytes;   /* of its RAM; may be UNKNOWN */
+    int64_t ksm_bytes;        /* the part of that which KSM shares */
     struct guest_counts counts;
     struct disk_counts disks;
 };

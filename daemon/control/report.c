@@ -89,6 +89,7 @@ struct demand *guest_demand(struct guest *guest)
 struct guest_memory guest_save(const struct guest *guest)
 {
     struct cache_record cache = cache_record(guest->panel.states[ADVISER_CACHE]);
+    struct distress_record distress = distress_record(guest->panel.states[ADVISER_DISTRESS]);
     int64_t target_bytes = balloon_last_target_bytes(guest->balloon);
     if (target_bytes == 0)
         target_bytes = guest->facts.configured_bytes;
@@ -103,6 +104,11 @@ struct guest_memory guest_save(const struct guest *guest)
                 .resident_bytes = guest->account.resident_bytes,
                 .evicted_bytes = cache.owed_bytes,
                 .evicted_s = cache.evicted_s,
+                .unseen_bytes = cache.unseen_bytes,
+                .distress = distress.cause,
+                .safe_bytes = distress.safe_bytes,
+                .distress_ends_s = distress.ends_s,
+                .rival_moved_s = guest->lifecycle.rival_moved_s,
                 .trim_home_bytes = guest->trim.home_bytes,
                 .warm_s = guest->lifecycle.no_shrinking_until_s}};
 }

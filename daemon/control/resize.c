@@ -21,16 +21,20 @@ static enum shrinkability shrinkability(const struct guest *guest, const struct 
 {
     /* A guest that may not be held can still be trimmed, which frees resident memory alone. */
     bool is_trim_only = guest->facts.obstacle == OBSTACLE_FIXED_MEMORY;
-    if (!now->permits.may_shrink || (is_trim_only && !trim_is_affordable(&guest->trim)))
+    if (!now->permits.may_shrink ||
+        (is_trim_only && (!trim_is_affordable(&guest->trim) ||
+                          guest->panel.advice.at[LEVEL_RELIEF].size_bytes > 0)))
         return SHRINKS_NEVER;
     return now->is_warm && !is_trim_only ? SHRINKS_FREELY : SHRINKS_IN_EMERGENCY;
 }
 
 /* Their balloons free nothing, or their `actual` means nothing. */
-static bool counts_in_full(const struct vm_facts *facts)
+static bool counts_in_full(const struct guest *guest)
 {
+    const struct vm_facts *facts = &guest->facts;
     return facts->obstacle == OBSTACLE_PASSTHROUGH || facts->obstacle == OBSTACLE_HUGEPAGES ||
-           facts->obstacle == OBSTACLE_LOCKED_MEMORY;
+           facts->obstacle == OBSTACLE_LOCKED_MEMORY ||
+           (facts->driver == DRIVER_ABSENT && guest->lifecycle.phase == PHASE_SILENT);
 }
 
 struct claim guest_claim(struct guest *guest)
@@ -40,19 +44,21 @@ struct claim guest_claim(struct guest *guest)
     now = guest_situation(guest);
     note_size(guest);
     int64_t target_bytes =
-        counts_in_full(&guest->facts) ? guest->facts.maximum_bytes : counted_target_bytes(guest);
+        counts_in_full(guest) ? guest->facts.maximum_bytes : counted_target_bytes(guest);
     int64_t actual_bytes =
         now.balloon->actual_bytes == UNKNOWN ? target_bytes : now.balloon->actual_bytes;
     int64_t held_bytes = max_bytes(actual_bytes, target_bytes);
     int64_t resident_bytes = now.reading->resident_bytes;
     /* A guest can feign a reboot or move its own balloon, so what it holds meanwhile must not rank
      * above its neighbours' needs, as the size of one that is left alone does. */
-    bool is_fixed = !now.permits.may_grow && guest->lifecycle.phase != PHASE_YIELDING;
+    bool is_fixed = !lifecycle_permits(&guest->lifecycle, guest->facts.obstacle).may_grow ||
+                    now.balloon->target_bytes == UNKNOWN;
     bool is_attaching = guest->lifecycle.phase == PHASE_ATTACHING && !guest_is_obstructed(guest);
     struct claim claim = {.ceiling_bytes = guest->policy.ceiling_bytes,
                           .actual_bytes = actual_bytes,
                           .target_bytes = is_fixed ? held_bytes : target_bytes,
                           .resident_bytes = resident_bytes == UNKNOWN ? held_bytes : resident_bytes,
+                          .ksm_bytes = now.reading->ksm_bytes,
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
                           .is_unsettled = is_attaching || (now.balloon->is_inherited &&

@@ -50,7 +50,8 @@ struct situation guest_situation(const struct guest *guest)
     bool is_held = permits.may_grow && is_small && !reading->is_imagined;
     /* Someone else's size stands until the guest's need outgrows it. */
     bool yields =
-        guest->lifecycle.phase == PHASE_YIELDING &&
+        lifecycle_yields(&guest->lifecycle, guest->now_s) &&
+        guest->lifecycle.phase != PHASE_DISTRESSED &&
         reading->need_bytes < guest->rival_need_bytes + guest->policy.min_headroom_bytes / 4;
     bool is_seen = balloon->target_bytes != UNKNOWN;
     return (struct situation){
@@ -68,6 +69,7 @@ struct situation guest_situation(const struct guest *guest)
         .is_sized_to_advice = guest_reclaim(guest) == RECLAIM_ALWAYS || guest->trim.home_bytes > 0,
         .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s,
         .has_missed_news = guest->meter.has_missed_news,
+        .needed_bytes = guest->panel.advice.at[LEVEL_NEED].size_bytes,
         .least_bytes = guest->panel.least_bytes,
         .busy_guests = guest->host->busy_guests,
         .interval_s = guest->host->policy.interval_s,

@@ -77,6 +77,7 @@ START_TEST(stopping_gives_back_what_the_budget_allows)
 {
     struct world *world = crowded_world(1);
     world_run(world, 150);
+    world->total_mib = ROOMY_MIB;
     world_stop_daemon(world, DEPARTURE_CRASH);
     double sum_mib = 0;
     for (size_t i = 0; i < 3; i++)

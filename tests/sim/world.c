@@ -225,9 +225,8 @@ static double indispensable_mib(const struct sim_vm *vm)
     if (machine->fault != FAULT_NONE || vm->frozen || !machine_has_driver(machine) ||
         vm->record.powered_down_s > 0 || vm->machine.now_s < vm->rival_until_s)
         return machine->rss_mib;
-    double reserve_mib = machine->build.deflate_on_oom ? 0
-                                                       : to_mib(vm->policy.burst_bytes_per_s) *
-                                                             (0.06 + vm->facts.min_sample_gap_s);
+    double reserve_mib =
+        machine->build.deflate_on_oom ? 0 : to_mib(vm->policy.burst_bytes_per_s) * 0.06;
     double least_mib =
         machine_need_mib(machine) + fmax(to_mib(vm->policy.min_headroom_bytes), reserve_mib);
     return fmin(fmax(least_mib, to_mib(vm->policy.floor_bytes)), machine->rss_mib);

@@ -274,6 +274,32 @@ START_TEST(only_memory_that_exists_is_granted)
     ck_assert_int_le(budget_draw(host.budget, neighbour), 1000 * MIB + 7 * GIB);
 }
 
+START_TEST(a_need_does_not_count_on_a_guest_that_may_not_shrink)
+{
+    start_host(UNKNOWN);
+    host.reading.available_bytes = GIB;
+    add(500, 4096)->shrinks = SHRINKS_NEVER;
+    struct claim *grower = add(4000, 1000);
+    share();
+    assert_mib(grower->account->grant_bytes, 2024);
+    assert_mib(budget_draw(host.budget, grower), 2024);
+}
+
+START_TEST(pages_that_ksm_shares_free_nothing)
+{
+    int64_t taken_bytes[2];
+    for (int is_merged = 0; is_merged < 2; is_merged++) {
+        start_host(UNKNOWN);
+        host.reading.available_bytes = 900 * MIB;
+        struct claim *claim = add(2100, 4096);
+        claim->ksm_bytes = is_merged * (2 * GIB);
+        share();
+        taken_bytes[is_merged] = 4 * GIB - claim->account->grant_bytes;
+    }
+    ck_assert_int_ge(taken_bytes[1], 2 * taken_bytes[0]);
+    ck_assert_int_lt(taken_bytes[1], 3 * taken_bytes[0]);
+}
+
 START_TEST(a_cgroups_limit_binds_only_those_inside)
 {
     start_host(UNKNOWN);
@@ -421,6 +447,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, giving_back_stops_at_the_budget_and_shrinks_nobody, 0, 3);
     tcase_add_loop_test(tests, only_memory_that_exists_is_granted, SHRINKS_NEVER,
                         SHRINKS_FREELY + 1);
+    tcase_add_test(tests, a_need_does_not_count_on_a_guest_that_may_not_shrink);
+    tcase_add_test(tests, pages_that_ksm_shares_free_nothing);
     tcase_add_test(tests, a_cgroups_limit_binds_only_those_inside);
     tcase_add_test(tests, a_shortage_shrinks_no_guest_that_would_free_nothing);
     tcase_add_loop_test(tests, a_fall_is_met_before_the_reserve_is_gone, 0, 2);

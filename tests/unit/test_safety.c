@@ -530,6 +530,64 @@ START_TEST(it_does_not_fight_another_controller)
 }
 END_TEST
 
+static void restart(void)
+{
+    struct guest_memory memory = guest_save(rig.guest);
+    guest_free(rig.guest);
+    rig.guest = guest_new(rig.controller, &rig.policy, &rig.facts, rig.now_s);
+    guest_restore(rig.guest, &memory);
+}
+
+START_TEST(a_back_off_and_a_yield_outlast_a_restart)
+{
+    settle();
+    if (_i == 0)
+        rig.sample.oom_kills++;
+    else
+        rig.actual_bytes += 500 * MIB;
+    run(10);
+    restart();
+    rig.orders = 0;
+    run(200);
+    ck_assert_int_eq(rig.orders, 0);
+    ck_assert_int_eq(state(), _i == 0 ? STATE_BACKING_OFF : STATE_YIELDING);
+}
+END_TEST
+
+START_TEST(a_yield_outlasts_distress)
+{
+    settle();
+    rig.actual_bytes -= 100 * MIB;
+    run(2);
+    observe_available(10 * MIB);
+    ck_assert_int_eq(state(), STATE_DISTRESSED);
+    run(10);
+    ck_assert_int_eq(state(), STATE_YIELDING);
+}
+END_TEST
+
+START_TEST(a_guest_that_stalls_above_its_ceiling_is_not_sent_there_again)
+{
+    rig.policy.ceiling_bytes = 1500 * MIB;
+    rig.stuck = true;
+    update();
+    run(300);
+    ck_assert_int_eq(rig.orders, 2);
+    ck_assert_int_eq(rig.target_bytes, FULL);
+}
+END_TEST
+
+START_TEST(a_small_guest_with_no_statistics_is_not_stranded)
+{
+    rig.actual_bytes = rig.target_bytes = FLOOR;
+    rig.sample.freshness = _i == 0 ? SAMPLE_STALE : SAMPLE_FAILED;
+    run(10);
+    rig.sample.freshness = SAMPLE_STALE;
+    run(20);
+    ck_assert_int_eq(rig.target_bytes, FULL);
+}
+END_TEST
+
 START_TEST(a_paused_guest_grows_but_does_not_shrink)
 {
     int64_t size_bytes = settle();
@@ -608,6 +666,10 @@ void add_tests(TCase *tests)
                         OBSTACLE_CONFIG_LOCK + 1);
     tcase_add_test(tests, a_guest_that_is_no_longer_ours_gets_its_memory_back);
     tcase_add_loop_test(tests, it_does_not_fight_another_controller, 0, 2);
+    tcase_add_loop_test(tests, a_back_off_and_a_yield_outlast_a_restart, 0, 2);
+    tcase_add_test(tests, a_yield_outlasts_distress);
+    tcase_add_test(tests, a_guest_that_stalls_above_its_ceiling_is_not_sent_there_again);
+    tcase_add_loop_test(tests, a_small_guest_with_no_statistics_is_not_stranded, 0, 2);
     tcase_add_test(tests, a_paused_guest_grows_but_does_not_shrink);
     tcase_add_loop_test(tests, stopping_gives_back_what_the_budget_allows, 0, 2);
     tcase_add_test(tests, stopping_just_after_a_hotplug_gives_back_too);

@@ -23,8 +23,9 @@ struct situation {
     bool is_sized_to_advice;   /* and not to its ceiling: it is always held, or in a trim */
     bool is_warm;
     bool has_missed_news;
-    int64_t least_bytes; /* what it was last advised to have, cache and surplus aside */
-    size_t busy_guests;  /* on the whole host */
+    int64_t needed_bytes; /* what it was last advised to have at LEVEL_NEED */
+    int64_t least_bytes;  /* and at any level, cache and surplus aside */
+    size_t busy_guests;   /* on the whole host */
     double interval_s;
     double now_s;
 };
@@ -67,6 +68,7 @@ struct cache_record {
     double wait_s;                       /* between tests of the hot part */
     int64_t owed_bytes;                  /* evicted, and not read again yet */
     double evicted_s;                    /* when that began */
+    int64_t unseen_bytes;                /* came with no disk I/O */
     int64_t evicted_bytes, reread_bytes; /* totals */
 };
 struct cache_probe;
@@ -75,11 +77,13 @@ void cache_restore(struct cache_probe *probe, const struct cache_record *record,
 
 struct distress_record {
     enum distress cause; /* DISTRESS_NONE once the back-off is over */
-    double signalled_s;
     double ends_s;
+    int64_t safe_bytes; /* just above the size that hurt: not even a shortage goes below it */
+    double signalled_s;
 };
 struct relief;
 struct distress_record distress_record(const struct relief *relief);
+void distress_restore(struct relief *relief, const struct distress_record *record, double now_s);
 void distress_signal(struct relief *relief, const struct situation *now, enum distress cause);
 
 /* The margin of a guest of this size, and the size that leaves the margin above `bytes`. */

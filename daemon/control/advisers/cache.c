@@ -49,14 +49,22 @@ struct cache_probe {
     double step_s;      /* the earliest for the next */
 };
 
+static int64_t unseen_bytes(const struct unseen_cache *unseen)
+{
+    return unseen->confirmed_bytes + max_bytes(unseen->pending_bytes, 0);
+}
+
 struct cache_record cache_record(const struct cache_probe *probe)
 {
-    return probe->record;
+    struct cache_record record = probe->record;
+    record.unseen_bytes = unseen_bytes(&probe->unseen);
+    return record;
 }
 
 void cache_restore(struct cache_probe *probe, const struct cache_record *record, double now_s)
 {
     probe->record = *record;
+    probe->unseen.confirmed_bytes = record->unseen_bytes;
     probe->record.wait_s = record->hot_bytes > 0 ? fmax(record->wait_s, SHORTEST_LESSON_S) : 0;
     probe->retest_s = now_s + fmin(probe->record.wait_s, LONGEST_LESSON_S);
 }
@@ -192,8 +200,7 @@ static int64_t protected_bytes(const struct cache_probe *probe, const struct sit
 {
     if (now->policy->cache == CACHE_KEEP || !now->reading->has_disk_counters)
         return now->reading->cache_bytes;
-    return max_bytes(probe->record.hot_bytes,
-                     probe->unseen.confirmed_bytes + max_bytes(probe->unseen.pending_bytes, 0));
+    return max_bytes(probe->record.hot_bytes, unseen_bytes(&probe->unseen));
 }
 
 static int64_t untested_bytes(const struct cache_probe *probe, const struct situation *now)

@@ -11,7 +11,6 @@ struct relief {
     double stepped_s;
     int64_t step_bytes;
     int64_t size_bytes; /* to give, as far as the budget allows */
-    int64_t safe_bytes; /* just above the size that hurt: not even a shortage goes below it */
     double usual_swap_bytes_per_s;
     int64_t excess_swap_bytes;
 };
@@ -31,6 +30,13 @@ struct distress_record distress_record(const struct relief *relief)
     return relief->record;
 }
 
+void distress_restore(struct relief *relief, const struct distress_record *record, double now_s)
+{
+    relief->record = *record;
+    relief->backoff_s = fmin(fmax(record->ends_s - now_s, 0), LONGEST_BACKOFF_S);
+    relief->record.ends_s = now_s + relief->backoff_s;
+}
+
 /* Relief starts at an eighth of the size and doubles each second. It counts from the target, so
  * that a balloon that is stuck does not hold it back. Distress that returns doubles the wait. */
 void distress_signal(struct relief *relief, const struct situation *now, enum distress cause)
@@ -48,7 +54,7 @@ void distress_signal(struct relief *relief, const struct situation *now, enum di
         relief->backoff_s =
             fmin(fmax(relief->backoff_s, causes[cause].backoff_s), LONGEST_BACKOFF_S);
         if (causes[cause].need_misled)
-            relief->safe_bytes = now->balloon->actual_bytes + policy->min_headroom_bytes;
+            relief->record.safe_bytes = now->balloon->actual_bytes + policy->min_headroom_bytes;
     }
     if (starts || now->now_s >= relief->stepped_s + 1) {
         relief->size_bytes = min_bytes(size_bytes + relief->step_bytes, policy->ceiling_bytes);
@@ -112,7 +118,7 @@ static void tick(void *state, const struct situation *now)
     struct relief *relief = state;
     if (now->now_s >= relief->record.ends_s) {
         relief->record.cause = DISTRESS_NONE;
-        relief->safe_bytes = 0;
+        relief->record.safe_bytes = 0;
     }
 }
 
@@ -128,7 +134,7 @@ static struct advice advise(const void *state, const struct situation *now)
     if (relief->record.cause == DISTRESS_NONE)
         return (struct advice){0};
     int64_t size_bytes = max_bytes(relief->size_bytes, now->balloon->target_bytes);
-    return (struct advice){.at[LEVEL_NEED] = {relief->safe_bytes, REASON_DISTRESS},
+    return (struct advice){.at[LEVEL_NEED] = {relief->record.safe_bytes, REASON_DISTRESS},
                            .at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS}};
 }
 

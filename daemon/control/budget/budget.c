@@ -117,29 +117,39 @@ static void measure(struct budget *budget, const struct budget_input *input)
     }
 }
 
+/* Shared pages are taken to be spread evenly, and a tenth at least to be private. */
+static double cost_per_byte(const struct claim *claim, int pool)
+{
+    double shared = (double)claim->ksm_bytes / (double)max_bytes(claim->resident_bytes, 1);
+    return pool == POOL_BUDGET ? 1 : fmax(1 - shared, 0.1);
+}
+
 /* Up to its target a size costs what is resident of it. Growth beyond that costs in full. */
 static struct request request_of(const struct claim *claim, int pool, int64_t largest_bytes,
                                  bool is_emergency)
 {
     int64_t held_bytes = pool == POOL_BUDGET ? max_bytes(claim->actual_bytes, claim->target_bytes)
                                              : claim->resident_bytes;
-    struct request request = {.target_bytes = min_bytes(claim->target_bytes, held_bytes),
-                              .held_bytes = held_bytes,
+    int64_t kept_bytes = min_bytes(claim->target_bytes, held_bytes);
+    double cost = cost_per_byte(claim, pool);
+    struct request request = {.target_bytes = scale_bytes(kept_bytes, cost),
+                              .held_bytes = scale_bytes(held_bytes, cost),
                               .shares = claim->shares,
                               .can_shrink = claim->shrinks >=
                                             (is_emergency ? SHRINKS_IN_EMERGENCY : SHRINKS_FREELY)};
     for (int level = 0; level < LEVEL_COUNT; level++) {
         int64_t bytes = min_bytes(claim->levels_bytes[level],
                                   max_bytes(largest_bytes, claim->levels_bytes[LEVEL_NEED]));
-        request.levels_bytes[level] =
-            min_bytes(bytes, request.target_bytes) + max_bytes(bytes - claim->target_bytes, 0);
+        request.levels_bytes[level] = scale_bytes(min_bytes(bytes, kept_bytes), cost) +
+                                      max_bytes(bytes - claim->target_bytes, 0);
     }
     return request;
 }
 
-static int64_t size_for(const struct claim *claim, const struct request *request, int64_t bytes)
+static int64_t size_for(const struct claim *claim, int pool, const struct request *request,
+                        int64_t bytes)
 {
-    return bytes < request->target_bytes ? bytes
+    return bytes < request->target_bytes ? scale_bytes(bytes, 1 / cost_per_byte(claim, pool))
                                          : claim->target_bytes + bytes - request->target_bytes;
 }
 
@@ -237,12 +247,13 @@ static void enter_grants(const struct members *members, int pool, int64_t room_b
         const struct claim *claim = members->claims[i];
         const struct request *request = &members->requests[i];
         struct account *account = claim->account;
-        int64_t bytes = size_for(claim, request, members->grants[i].bytes);
+        int64_t bytes = size_for(claim, pool, request, members->grants[i].bytes);
         if (request->can_shrink)
             bytes = min_bytes(bytes, claim->levels_bytes[LEVEL_SURPLUS]);
         account->grant_bytes = min_bytes(account->grant_bytes, bytes);
-        account->entitled_bytes = min_bytes(
-            account->entitled_bytes, size_for(claim, request, members->grants[i].entitled_bytes));
+        account->entitled_bytes =
+            min_bytes(account->entitled_bytes,
+                      size_for(claim, pool, request, members->grants[i].entitled_bytes));
         account->largest_bytes =
             min_bytes(account->largest_bytes, largest_bytes(claim, pool, room_bytes));
         account->is_squeezed |= members->grants[i].is_squeezed;
@@ -364,8 +375,7 @@ void budget_give_back(struct budget *budget, const struct budget_input *input,
     open_accounts(input);
     for (int i = 0; i < POOL_COUNT; i++) {
         const struct pool *pool = &budget->pools[i];
-        if (departure == DEPARTURE_CRASH ? !pool->is_enforced
-                                         : !pool->is_measured || i == POOL_BUDGET)
+        if (!pool->is_measured || (i == POOL_BUDGET && departure == DEPARTURE_FOR_GOOD))
             continue;
         struct members members = gather(input, i, LARGEST_SIZE_BYTES, false);
         int64_t capacity_bytes = supply_of(pool, input, i, &members, 0).capacity_bytes;

@@ -122,7 +122,7 @@ static double fill(struct table *table, enum level level, int64_t room_bytes)
 }
 
 /* Needs count only against needs. Where they do not all fit, each guest may still grow to its fair
- * part, whatever another has claimed, as long as the memory exists. */
+ * part, whatever another has claimed, as long as the memory is free or can be taken. */
 static struct remainder grant_needs(struct table *table, const struct supply *supply)
 {
     double shares = 0;
@@ -131,18 +131,21 @@ static struct remainder grant_needs(struct table *table, const struct supply *su
         shares += row->request->shares;
     }
     int64_t above_floors_bytes = supply->for_needs_bytes - granted_bytes(table);
+    int64_t physical_bytes = supply->physical_bytes;
     double rationed = fill(table, LEVEL_NEED, above_floors_bytes);
     EACH_ROW (table) {
         const int64_t *levels = row->request->levels_bytes;
         row->bound_bytes = row->grant_bytes;
         row->grant_bytes =
             clamp_bytes(row->request->held_bytes, levels[LEVEL_FLOOR], levels[LEVEL_NEED]);
+        if (!row->request->can_shrink)
+            physical_bytes -= max_bytes(row->request->held_bytes - row->grant_bytes, 0);
     }
-    fill(table, LEVEL_NEED, supply->physical_bytes - granted_bytes(table));
+    fill(table, LEVEL_NEED, physical_bytes - granted_bytes(table));
     EACH_ROW (table)
         row->entitled_bytes = row->grant_bytes;
     return (struct remainder){.need_bytes = supply->for_needs_bytes - granted_bytes(table),
-                              .physical_bytes = supply->physical_bytes - granted_bytes(table),
+                              .physical_bytes = physical_bytes - granted_bytes(table),
                               .fair_bytes_per_share =
                                   fmax(rationed, (double)above_floors_bytes / fmax(shares, 1))};
 }
