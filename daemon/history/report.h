@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#define LONGEST_REPORT_S (400 * 86400)
+#define LONGEST_REPORT_S (INT64_C(400) * 86400)
 
 struct report_query {
     int64_t wall_s;

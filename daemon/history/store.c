@@ -144,6 +144,7 @@ static struct store *open_file(const char *path, int flags)
     sqlite3_busy_timeout(store->db, LOCK_PATIENCE_MS);
     run(store,
         "PRAGMA cache_size = -512; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON");
+    run(store, "PRAGMA temp_store = MEMORY"); /* The service's sandbox has no writable /tmp. */
     return store;
 }
 

@@ -59,7 +59,7 @@ START_TEST(a_nightly_job_is_the_crest_of_the_day)
 {
     float peaks_mib[FORECAST_HOURS];
     for (size_t i = 0; i < FORECAST_HOURS; i++)
-        peaks_mib[i] = i % 17 == 0 ? 0 : i % DAY_HOURS == 5 ? 2000 : 600;
+        peaks_mib[i] = i % 17 == 0 ? 0.0F : i % DAY_HOURS == 5 ? 2000.0F : 600.0F;
     struct forecaster *forecaster = forecaster_new();
     double daily_mib[DAY_HOURS];
     forecast_hours(forecaster, peaks_mib, daily_mib);
