@@ -101,7 +101,7 @@ static struct reply *check_release(const struct daemon *daemon, const struct man
 {
     struct release_cost cost = controller_release_cost(daemon->controller, vm ? vm->guest : NULL);
     int64_t room_bytes = max_bytes(cost.room_bytes, 0);
-    if (daemon->is_dry_run || cost.wanted_bytes < room_bytes + MIB)
+    if (daemon->is_dry_run || cost.wanted_bytes - MIB < room_bytes)
         return NULL;
     return reply_with_error(
         "releasing %s takes %s, and %s has only %s to spare; `aerostat release --force` does it "
