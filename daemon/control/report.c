@@ -39,6 +39,9 @@ struct guest_report guest_report(const struct guest *guest)
                                         [STATE_YIELDING] = lifecycle_timeout_s(&guest->lifecycle)};
     int64_t hot_bytes =
         guest->panel.advice.at[LEVEL_HOT_CACHE].size_bytes - reading->steady_need_bytes;
+    int64_t cache_bytes = min_bytes(reading->cache_room_bytes, reading->available_bytes);
+    if (guest->facts.system != SYSTEM_WINDOWS)
+        cache_bytes = min_bytes(cache_bytes, guest->meter.figures.cache_bytes);
     int64_t reserve_bytes = burst_reserve_bytes(states[ADVISER_BURST], &now);
     struct demand_estimate estimate = demand_adviser_estimate(states[ADVISER_DEMAND]);
     estimate.headroom_bytes =
@@ -55,9 +58,7 @@ struct guest_report guest_report(const struct guest *guest)
         .peak_need_bytes =
             reading->is_known ? demand_adviser_peak_bytes(states[ADVISER_DEMAND]) : UNKNOWN,
         .available_bytes = reading->is_known ? reading->available_bytes : UNKNOWN,
-        .cache_bytes = reading->is_known
-                           ? min_bytes(reading->cache_room_bytes, reading->available_bytes)
-                           : UNKNOWN,
+        .cache_bytes = reading->is_known ? cache_bytes : UNKNOWN,
         .rss_bytes = reading->rss_bytes,
         .hot_cache_bytes = max_bytes(hot_bytes, 0),
         .burst_reserve_bytes = reserve_bytes,

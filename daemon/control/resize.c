@@ -11,10 +11,12 @@ static int64_t counted_target_bytes(const struct guest *guest)
 
 static void note_size(struct guest *guest)
 {
-    int64_t resident_bytes = guest->meter.reading.resident_bytes;
+    /* Until it has figures, all that it has touched may not show. */
+    const struct reading *reading = &guest->meter.reading;
+    int64_t resident_bytes =
+        max_bytes(reading->resident_bytes, reading->is_known ? 0 : guest->account.resident_bytes);
     if (balloon_position(guest->balloon)->target_bytes != UNKNOWN)
-        account_note(&guest->account, counted_target_bytes(guest), max_bytes(resident_bytes, 0),
-                     guest->now_s);
+        account_note(&guest->account, counted_target_bytes(guest), resident_bytes, guest->now_s);
 }
 
 static enum shrinkability shrinkability(const struct guest *guest, const struct situation *now)

@@ -83,8 +83,10 @@ static double longest_gap_s(const struct guest *guest, const struct situation *n
     bool is_unanswered = guest->meter.unanswered_since_s > 0 || !now->reading->is_known;
     if ((phase == PHASE_SILENT || phase == PHASE_UNREACHABLE) && !now->is_held)
         return IDLE_GAP_S / 3;
-    if (is_unanswered || phase == PHASE_BOOTING || phase == PHASE_DISTRESSED ||
-        !now->balloon->has_arrived)
+    /* One more look after each order tells its effect from someone else's. */
+    bool is_settling = !now->balloon->has_arrived ||
+                       guest->meter.requested_s < now->balloon->commanded_s + TROUBLE_GAP_S / 2;
+    if (is_unanswered || phase == PHASE_BOOTING || phase == PHASE_DISTRESSED || is_settling)
         return fmin(TROUBLE_GAP_S, now->interval_s);
     if (guest->is_shrinking)
         return 0.9 * now->interval_s;

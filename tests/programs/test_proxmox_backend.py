@@ -139,10 +139,10 @@ def test_vms_that_are_not_ours_are_left_alone_and_counted_in_full(node):
         daemon.wait_for_log("a passthrough device pins its memory")
         wait_for(lambda: daemon.status()["host"]["committed_bytes"] == 4 * 2048 * MIB, "the sum")
         assert all(daemon.vm(name)["facts"]["obstacle"] == name for name in files)
-    # A VM with fixed memory may be trimmed, and a locked one raised from its minimum.
+    # A VM with fixed memory may be trimmed, and one that starts at its minimum raised.
     _, pvestatd, passthrough, locked = (vm.get("targets_mib") for vm in vms)
-    assert not pvestatd and not passthrough
-    assert min(locked, default=2048) > 2047
+    assert not pvestatd
+    assert min(locked + passthrough, default=2048) > 2047
 
 
 def test_a_vm_handed_back_to_pvestatd_is_not_touched_even_while_it_migrates(node):

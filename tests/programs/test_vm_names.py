@@ -125,7 +125,7 @@ def test_completion_gives_words_that_work(host, shell):
 
 def test_completion_of_commands_and_options(shell):
     shell.press("aerostat re", "Tab", "Tab")
-    assert re.search(r"release +replay +resume", shell.wait_for("resume"))
+    assert re.search(r"release +replay +report +resume", shell.wait_for("resume"))
     shell.press("C-u", "aerostat top --i", "Tab")
     shell.wait_for("top --interval")
     shell.press("C-u", "aerostat fit --jsonl --he", "Tab")

@@ -54,10 +54,17 @@ static int64_t unseen_bytes(const struct unseen_cache *unseen)
     return unseen->confirmed_bytes + max_bytes(unseen->pending_bytes, 0);
 }
 
+static int64_t reread_bytes(const struct cache_probe *probe)
+{
+    return probe->spell.ends_s > 0 ? min_bytes(probe->spell.read_bytes, probe->record.owed_bytes)
+                                   : 0;
+}
+
 struct cache_record cache_record(const struct cache_probe *probe)
 {
     struct cache_record record = probe->record;
     record.unseen_bytes = unseen_bytes(&probe->unseen);
+    record.reread_bytes += reread_bytes(probe);
     return record;
 }
 
@@ -108,11 +115,6 @@ static void count_evicted(struct cache_probe *probe, int64_t fall_bytes,
     record->owed_bytes = min_bytes(record->owed_bytes + fall_bytes, now->policy->ceiling_bytes);
     probe->descended_bytes += fall_bytes;
     probe->step_s = now->now_s + STEP_WAIT_S;
-}
-
-static int64_t reread_bytes(const struct cache_probe *probe)
-{
-    return min_bytes(probe->spell.read_bytes, probe->record.owed_bytes);
 }
 
 /* A few files say nothing of the rest, and a stream that the guest cannot hold gains nothing. */
@@ -271,7 +273,7 @@ static int64_t hot_bytes(const struct cache_probe *probe, const struct situation
 {
     const struct spell *spell = &probe->spell;
     int64_t bytes = protected_bytes(probe, now);
-    if (spell->ends_s > 0 && is_lesson(probe, now))
+    if (is_lesson(probe, now))
         bytes = max_bytes(bytes, spell->start_bytes + reread_bytes(probe));
     if (spell->ends_s > 0 && spell->read_bytes < spell->read_requests * SEEK_BYTES)
         bytes = max_bytes(bytes, now->reading->cache_bytes);

@@ -389,7 +389,7 @@ void budget_give_back(struct budget *budget, const struct budget_input *input,
 struct release_cost budget_release_cost(const struct budget *budget, const struct claim *claims,
                                         size_t count)
 {
-    struct release_cost worst = {.room_bytes = INT64_MAX};
+    struct release_cost worst = {.room_bytes = 64 * LARGEST_SIZE_BYTES};
     for (int i = 0; i < POOL_COUNT; i++) {
         struct release_cost cost = {.room_bytes = max_bytes(budget->pools[i].unspent_bytes, 0)};
         for (const struct claim *claim = claims;
