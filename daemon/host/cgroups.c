@@ -183,8 +183,13 @@ static int64_t reclaimable_bytes(struct cgroup *cgroup)
 {
     struct kernel_text buffer;
     const char *stat = kernel_file_read(&cgroup->files[MEMORY_STAT], &buffer);
-    return labelled_bytes(stat, "inactive_file ", 1) + labelled_bytes(stat, "active_file ", 1) +
-           labelled_bytes(stat, "slab_reclaimable ", 1);
+    /* As on the whole host, the freed parts of huge pages are listed but not mapped. */
+    int64_t unsplit_bytes = labelled_bytes(stat, "inactive_anon ", 1) +
+                            labelled_bytes(stat, "active_anon ", 1) -
+                            labelled_bytes(stat, "anon ", 1) - labelled_bytes(stat, "shmem ", 1) -
+                            labelled_bytes(stat, "swapcached ", 1);
+    return max_bytes(unsplit_bytes, 0) + labelled_bytes(stat, "inactive_file ", 1) +
+           labelled_bytes(stat, "active_file ", 1) + labelled_bytes(stat, "slab_reclaimable ", 1);
 }
 
 /* All zeros if it has no limit. */

@@ -80,6 +80,18 @@ static int64_t reclaimable_arc_bytes(struct host *host, int64_t reclaimable_slab
     return max_bytes(size_bytes - least_bytes - counted_bytes, 0);
 }
 
+/* A huge page that a balloon has emptied in part stays on the kernel's lists, whole, until memory
+ * is short. Its freed part is mapped by nobody, and MemAvailable leaves it out. */
+static int64_t unsplit_bytes(const char *meminfo)
+{
+    int64_t listed_bytes = labelled_bytes(meminfo, "Active(anon):", KIB) +
+                           labelled_bytes(meminfo, "Inactive(anon):", KIB);
+    int64_t used_bytes = labelled_bytes(meminfo, "AnonPages:", KIB) +
+                         labelled_bytes(meminfo, "Shmem:", KIB) +
+                         labelled_bytes(meminfo, "SwapCached:", KIB);
+    return after_label(meminfo, "AnonPages:") ? max_bytes(listed_bytes - used_bytes, 0) : 0;
+}
+
 struct host_reading host_read(struct host *host)
 {
     struct kernel_text buffer;
@@ -94,8 +106,9 @@ struct host_reading host_read(struct host *host)
     };
     if (reading.available_bytes != UNKNOWN) {
         int64_t slab_bytes = labelled_bytes(meminfo, "SReclaimable:", KIB);
-        reading.available_bytes = min_bytes(
-            reading.available_bytes + reclaimable_arc_bytes(host, slab_bytes), reading.total_bytes);
+        reading.available_bytes = min_bytes(reading.available_bytes + unsplit_bytes(meminfo) +
+                                                reclaimable_arc_bytes(host, slab_bytes),
+                                            reading.total_bytes);
     }
     reading.pressure_percent = pressure_percent(kernel_file_read(&host->pressure, &buffer));
     cgroups_read(host->cgroups, &reading);

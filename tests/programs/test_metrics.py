@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from programs.daemon_process import Daemon
-from programs.fake_qemu import FakeQemu
+from programs.fake_qemu import TMPFS_MIB, FakeQemu
 from programs.operating import free_address, http_get, prometheus, scrape, series
 from programs.waiting import wait_for
 
@@ -42,7 +42,7 @@ def test_namesakes_stay_apart_and_unknown_figures_are_absent(host):
 
     assert mib_by_socket("aerostat_vm_need_bytes") == {"a.qmp": 300, "b.qmp": 400}
     assert mib_by_socket("aerostat_vm_available_bytes") == {"a.qmp": 1748, "b.qmp": 1648}
-    assert mib_by_socket("aerostat_vm_cache_bytes")["a.qmp"] == 500
+    assert mib_by_socket("aerostat_vm_cache_bytes")["a.qmp"] == 500 + TMPFS_MIB
     assert ({"state": "left-alone"}, 1) in series(text, "aerostat_vms")
 
 

@@ -102,6 +102,15 @@ START_TEST(the_arc_counts_down_to_its_minimum)
 }
 END_TEST
 
+START_TEST(the_freed_parts_of_huge_pages_are_available)
+{
+    put_file("proc/meminfo", "MemTotal: 33554432 kB\nMemAvailable: 8388608 kB\n"
+                             "Active(anon): 4194304 kB\nInactive(anon): 2097152 kB\n"
+                             "AnonPages: 3145728 kB\nShmem: 1048576 kB\n");
+    ck_assert_int_eq(host_read(host).available_bytes, (8 + 2) * GIB);
+}
+END_TEST
+
 START_TEST(the_arcs_reclaimable_slab_counts_once)
 {
     put_file("proc/meminfo", "MemTotal: 33554432 kB\nMemAvailable: 8388608 kB\n"
@@ -256,6 +265,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, reads_available_memory_outside_hugepages);
     tcase_add_test(tests, the_arc_counts_down_to_its_minimum);
+    tcase_add_test(tests, the_freed_parts_of_huge_pages_are_available);
     tcase_add_test(tests, the_arcs_reclaimable_slab_counts_once);
     tcase_add_test(tests, an_unreadable_host_is_unknown_and_not_full);
     tcase_add_test(tests, a_shared_limit_counts_with_its_cache_credited);
