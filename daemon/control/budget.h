@@ -5,20 +5,6 @@
 #include "control/observation.h"
 #include "control/policy.h"
 
-/* What the budget keeps on a guest between ticks. It starts as zeros. */
-struct account {
-    int64_t size_bytes; /* as last noted */
-    int64_t resident_bytes;
-    int64_t promised_bytes; /* given lately, and not touched yet */
-    double promised_s;
-
-    /* As of the last tick. */
-    int64_t grant_bytes;
-    int64_t entitled_bytes; /* as much of its need as it may have */
-    int64_t largest_bytes;  /* past this the host could not back it */
-    bool is_squeezed;       /* a shortage made the grant smaller than it would be with room */
-};
-
 /* Sums of sizes under an explicit budget, and else of resident memory. */
 struct budget_summary {
     int64_t capacity_bytes;
@@ -56,7 +42,7 @@ struct budget;
 struct budget *budget_new(void); /* g_free() it */
 struct budget_summary budget_summary(const struct budget *budget);
 
-/* Once a tick: sets the grant in each claim's account. O(n log n). */
+/* Once a tick: makes an award in each claim's account. O(n log n). */
 void budget_share(struct budget *budget, const struct budget_input *input);
 
 /* Between ticks: the size that a claim may have at once, which is never less than its target. */
@@ -69,9 +55,3 @@ void budget_give_back(struct budget *budget, const struct budget_input *input,
 /* What it would take to raise these claims to their ceilings, where the room for it is least. */
 struct release_cost budget_release_cost(const struct budget *budget, const struct claim *claims,
                                         size_t count);
-
-/* After each change of a guest's size or resident memory. */
-void account_note(struct account *account, int64_t size_bytes, int64_t resident_bytes,
-                  double now_s);
-void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
-                     int64_t promised_bytes, double now_s);

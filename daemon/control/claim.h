@@ -1,9 +1,7 @@
 /* What a guest asks of the budget. */
 #pragma once
 
-#include "control/units.h"
-
-#include <stdbool.h>
+#include "control/budget/account.h"
 
 /* In the order in which memory is granted. A shortage takes it in the reverse order. */
 enum level {

@@ -208,7 +208,6 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
     } else if (event == BALLOON_EARLIER_INFLATION) {
         stop_earlier_inflation(guest, guest->was_known_before);
     } else {
-
         handle(guest, LIFE_RIVAL_MOVED);
         trim_set_home(&guest->trim, 0);
         balloon_accept_size(guest->balloon, guest->now_s);
@@ -338,7 +337,7 @@ struct claim guest_begin_leaving(struct guest *guest, double now_s)
 /* Unseen since a hotplug or a restart, only its full size is sure not to shrink it. */
 void guest_end_leaving(struct guest *guest)
 {
-    int64_t grant_bytes = guest->account.grant_bytes;
+    int64_t grant_bytes = guest->account.award.grant_bytes;
     bool is_seen = balloon_of(guest)->target_bytes != UNKNOWN;
     if (!guest->lifecycle.must_restore_on_exit ||
         (!is_seen && grant_bytes < guest->facts.maximum_bytes))

@@ -62,13 +62,13 @@ struct guest_report guest_report(const struct guest *guest)
         .rss_bytes = reading->rss_bytes,
         .hot_cache_bytes = max_bytes(hot_bytes, 0),
         .burst_reserve_bytes = reserve_bytes,
-        .grant_bytes = now.permits.may_grow && guest->account.grant_bytes
-                           ? guest->account.grant_bytes
+        .grant_bytes = now.permits.may_grow && guest->account.award.grant_bytes
+                           ? guest->account.award.grant_bytes
                            : UNKNOWN,
         .margin_bytes = reading->is_known ? margin_at(&now, now.balloon->actual_bytes) : 0,
         .evicted_bytes = cache.evicted_bytes,
         .reread_bytes = cache.reread_bytes,
-        .squeezed = guest->account.is_squeezed,
+        .squeezed = guest->account.award.is_squeezed,
         .is_trimming = guest->trim.home_bytes > 0,
         .reaction_s = burst_reaction_s(states[ADVISER_BURST], &now),
         .deflate_bytes_per_s = now.balloon->deflate_bytes_per_s,

@@ -108,7 +108,7 @@ static void end_trim_if_disturbed(struct guest *guest)
     struct situation now = guest_situation(guest);
     if (!now.permits.may_shrink || now.reclaim != RECLAIM_TRIM ||
         advice->at[LEVEL_RELIEF].size_bytes > 0 ||
-        (advice->is_disturbed && !guest->account.is_squeezed))
+        (advice->is_disturbed && !guest->account.award.is_squeezed))
         guest_end_trim(guest);
 }
 
@@ -131,10 +131,10 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
     const struct account *account = &guest->account;
     int64_t least_bytes =
         guest->facts.obstacle == OBSTACLE_FIXED_MEMORY ? counted_target_bytes(guest) : 0;
-    trim_set_home(&guest->trim, max_bytes(account->grant_bytes, least_bytes));
-    bool is_shrinking =
-        propose(guest, (struct proposal){account->is_squeezed ? PROPOSE_SHORTAGE : PROPOSE_PROBE,
-                                         min_bytes(size_bytes, account->grant_bytes), REASON_TRIM});
+    trim_set_home(&guest->trim, max_bytes(account->award.grant_bytes, least_bytes));
+    bool is_shrinking = propose(
+        guest, (struct proposal){account->award.is_squeezed ? PROPOSE_SHORTAGE : PROPOSE_PROBE,
+                                 min_bytes(size_bytes, account->award.grant_bytes), REASON_TRIM});
     struct situation now = guest_situation(guest);
     if (!trim_is_affordable(&guest->trim) ||
         (!is_shrinking && trim_is_done(&guest->trim, &now, &guest->panel.advice)))
@@ -144,9 +144,9 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
 
 static struct proposal proposal_of_grant(const struct guest *guest, int64_t target_bytes)
 {
-    int64_t grant_bytes = guest->account.grant_bytes;
+    int64_t grant_bytes = guest->account.award.grant_bytes;
     enum reason reason = panel_figure(&guest->panel, LEVEL_SURPLUS, grant_bytes).reason;
-    if (grant_bytes < target_bytes && guest->account.is_squeezed)
+    if (grant_bytes < target_bytes && guest->account.award.is_squeezed)
         return (struct proposal){PROPOSE_SHORTAGE, grant_bytes, REASON_SHORTAGE};
     if (target_bytes > guest->policy.ceiling_bytes)
         reason = REASON_CEILING;
@@ -165,7 +165,7 @@ bool guest_apply_grant(struct guest *guest, bool may_start_trim)
         return false;
 
     int64_t trim_bytes = panel_figure(&guest->panel, LEVEL_IDLE_CACHE, INT64_MAX).size_bytes;
-    bool is_cut = guest->account.grant_bytes < now.balloon->target_bytes;
+    bool is_cut = guest->account.award.grant_bytes < now.balloon->target_bytes;
     if (guest->trim.home_bytes > 0 || (is_cut && guest->facts.obstacle == OBSTACLE_FIXED_MEMORY) ||
         (may_start_trim && !is_cut && trim_is_due(&guest->trim, &now, advice, trim_bytes)))
         return continue_trim(guest, trim_bytes);

@@ -231,6 +231,7 @@ static void adopt_config(struct daemon *daemon, struct config *config)
     double interval_s = daemon->policy.interval_s;
     apply_policy(daemon);
     vm_list_refresh(daemon->vm_list);
+    decide(daemon, clock_now_s()); /* A larger budget may be urgent. */
     if (daemon->policy.interval_s != interval_s)
         start_ticking(daemon);
 }

@@ -94,7 +94,8 @@ Each is shown with its default.
 	twice this while its memory pressure (*some avg60*) is over 10.
 
 	Available memory is *MemAvailable* plus ZFS's ARC above *c_min*, less any
-	of the ARC that *MemAvailable* may already count as reclaimable slab.
+	of the ARC that *MemAvailable* may already count as reclaimable slab. The
+	freed parts of huge pages count too, though the kernel splits them late.
 
 	A cgroup v2 *memory.max* or *memory.high* that binds two VMs or more, or a
 	VM and the daemon, is a budget of its own for the VMs inside it. That

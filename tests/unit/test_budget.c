@@ -84,8 +84,8 @@ static int settle(int ticks)
     for (int tick = 0; tick < ticks; tick++) {
         share();
         for (struct claim *claim = host.claims; claim < host.claims + host.count; claim++) {
-            moves += claim->account->grant_bytes != claim->target_bytes;
-            claim->actual_bytes = claim->target_bytes = claim->account->grant_bytes;
+            moves += claim->account->award.grant_bytes != claim->target_bytes;
+            claim->actual_bytes = claim->target_bytes = claim->account->award.grant_bytes;
             claim->resident_bytes = min_bytes(claim->resident_bytes, claim->actual_bytes);
         }
     }
@@ -102,9 +102,9 @@ START_TEST(with_room_each_gets_what_its_mode_asks)
     drop_surplus(always);
     drop_surplus(relieved);
     share();
-    assert_mib(always->account->grant_bytes, 500);
-    assert_mib(relieved->account->grant_bytes, 3072);
-    assert_mib(pressure->account->grant_bytes, 4096);
+    assert_mib(always->account->award.grant_bytes, 500);
+    assert_mib(relieved->account->award.grant_bytes, 3072);
+    assert_mib(pressure->account->award.grant_bytes, 4096);
     ck_assert(!budget_summary(host.budget).shortage);
 }
 
@@ -123,8 +123,8 @@ START_TEST(a_shortage_takes_in_order)
             claim->levels_bytes[LEVEL_CUSHION] = 1200 * MIB;
     }
     share();
-    assert_mib(host.claims[0].account->grant_bytes, cases[_i].with_net_mib);
-    assert_mib(host.claims[1].account->grant_bytes, cases[_i].without_mib);
+    assert_mib(host.claims[0].account->award.grant_bytes, cases[_i].with_net_mib);
+    assert_mib(host.claims[1].account->award.grant_bytes, cases[_i].without_mib);
     ck_assert(budget_summary(host.budget).shortage);
     ck_assert_int_eq(budget_summary(host.budget).needs_exceed_capacity, _i == 5);
 }
@@ -138,13 +138,13 @@ START_TEST(a_need_is_met_at_once_but_relief_waits_for_actual)
     raise_level(grower, LEVEL_RELIEF, 2000 * MIB);
     assert_mib(grower->target_bytes = budget_draw(host.budget, grower), 900);
     share();
-    assert_mib(grower->account->grant_bytes, 900);
-    assert_mib(donor->target_bytes = donor->account->grant_bytes, 1600);
+    assert_mib(grower->account->award.grant_bytes, 900);
+    assert_mib(donor->target_bytes = donor->account->award.grant_bytes, 1600);
     share();
-    assert_mib(grower->account->grant_bytes, 900);
+    assert_mib(grower->account->award.grant_bytes, 900);
     donor->actual_bytes = 2500 * MIB;
     share();
-    assert_mib(grower->account->grant_bytes, 1500);
+    assert_mib(grower->account->award.grant_bytes, 1500);
 }
 
 START_TEST(the_pool_is_drawn_only_once)
@@ -169,13 +169,13 @@ START_TEST(a_liar_cannot_take_a_neighbours_need)
     start_host(3000 * MIB);
     struct claim *liar = add(4096, 500), *honest = add(500, 500);
     settle(5);
-    assert_mib(liar->account->grant_bytes, 2500);
-    assert_mib(honest->account->grant_bytes, 500);
+    assert_mib(liar->account->award.grant_bytes, 2500);
+    assert_mib(honest->account->award.grant_bytes, 500);
     raise_level(honest, LEVEL_NEED, 1400 * MIB);
     assert_mib(budget_draw(host.budget, honest), 1400);
     assert_mib(budget_draw(host.budget, liar), 2500);
     settle(5);
-    assert_mib(honest->account->grant_bytes, 1400);
+    assert_mib(honest->account->award.grant_bytes, 1400);
     ck_assert(budget_summary(host.budget).needs_exceed_capacity);
 }
 
@@ -188,8 +188,8 @@ START_TEST(guests_that_warm_up_over_budget_may_grow)
     raise_level(&host.claims[0], LEVEL_NEED, 1400 * MIB);
     assert_mib(budget_draw(host.budget, &host.claims[0]), 1400);
     share();
-    assert_mib(host.claims[0].account->grant_bytes, 1400);
-    assert_mib(host.claims[1].account->grant_bytes, 1000);
+    assert_mib(host.claims[0].account->award.grant_bytes, 1400);
+    assert_mib(host.claims[1].account->award.grant_bytes, 1000);
     ck_assert(!budget_summary(host.budget).needs_exceed_capacity);
 }
 
@@ -209,10 +209,10 @@ START_TEST(stalls_double_the_reserve)
     host.reading.available_bytes = 1500 * MIB;
     struct claim *claim = add(500, 4096);
     share();
-    ck_assert(!claim->account->is_squeezed);
+    ck_assert(!claim->account->award.is_squeezed);
     host.reading.pressure_percent = 11;
     share();
-    ck_assert(claim->account->is_squeezed);
+    ck_assert(claim->account->award.is_squeezed);
 }
 
 START_TEST(a_shrink_that_frees_nothing_does_not_count)
@@ -221,7 +221,7 @@ START_TEST(a_shrink_that_frees_nothing_does_not_count)
     host.reading.available_bytes = 900 * MIB;
     struct claim *claim = add(500, 4096);
     settle(100);
-    assert_mib(claim->account->grant_bytes, 500);
+    assert_mib(claim->account->award.grant_bytes, 500);
 }
 
 START_TEST(needs_may_use_the_hosts_reserve_but_not_all)
@@ -230,7 +230,7 @@ START_TEST(needs_may_use_the_hosts_reserve_but_not_all)
     host.reading.available_bytes = 900 * MIB;
     struct claim *claim = add(4000, 1000);
     share();
-    assert_mib(claim->account->grant_bytes, 1000 + 900 - 512);
+    assert_mib(claim->account->award.grant_bytes, 1000 + 900 - 512);
 }
 
 START_TEST(memory_given_back_is_spent_before_it_is_touched)
@@ -239,8 +239,8 @@ START_TEST(memory_given_back_is_spent_before_it_is_touched)
     host.reading.available_bytes = 2 * GIB;
     struct claim *claim = add(500, 1000);
     ck_assert_int_eq(settle(100), 1);
-    ck_assert_int_gt(claim->account->grant_bytes, 1700 * MIB);
-    ck_assert_int_lt(claim->account->grant_bytes, 2024 * MIB);
+    ck_assert_int_gt(claim->account->award.grant_bytes, 1700 * MIB);
+    ck_assert_int_lt(claim->account->award.grant_bytes, 2024 * MIB);
 
     host.reading.available_bytes -= claim->actual_bytes - claim->resident_bytes;
     claim->resident_bytes = claim->actual_bytes;
@@ -255,8 +255,8 @@ START_TEST(giving_back_stops_at_the_budget_and_shrinks_nobody)
     struct claim *first = add(500, 1000), *second = add(500, 2000);
     struct budget_input leaving = input();
     budget_give_back(host.budget, &leaving, DEPARTURE_CRASH);
-    assert_mib(first->account->grant_bytes, first_mib[_i]);
-    assert_mib(second->account->grant_bytes, min_bytes(first_mib[_i] + 1000, 4096));
+    assert_mib(first->account->award.grant_bytes, first_mib[_i]);
+    assert_mib(second->account->award.grant_bytes, min_bytes(first_mib[_i] + 1000, 4096));
 }
 
 START_TEST(only_memory_that_exists_is_granted)
@@ -281,7 +281,7 @@ START_TEST(a_need_does_not_count_on_a_guest_that_may_not_shrink)
     add(500, 4096)->shrinks = SHRINKS_NEVER;
     struct claim *grower = add(4000, 1000);
     share();
-    assert_mib(grower->account->grant_bytes, 2024);
+    assert_mib(grower->account->award.grant_bytes, 2024);
     assert_mib(budget_draw(host.budget, grower), 2024);
 }
 
@@ -294,7 +294,7 @@ START_TEST(pages_that_ksm_shares_free_nothing)
         struct claim *claim = add(2100, 4096);
         claim->ksm_bytes = is_merged * (2 * GIB);
         share();
-        taken_bytes[is_merged] = 4 * GIB - claim->account->grant_bytes;
+        taken_bytes[is_merged] = 4 * GIB - claim->account->award.grant_bytes;
     }
     ck_assert_int_ge(taken_bytes[1], 2 * taken_bytes[0]);
     ck_assert_int_lt(taken_bytes[1], 3 * taken_bytes[0]);
@@ -307,8 +307,8 @@ START_TEST(a_cgroups_limit_binds_only_those_inside)
     struct claim *outside = add(500, 4096), *first = add(500, 3500), *second = add(500, 3500);
     first->limit_mask = second->limit_mask = 1 << 3;
     share();
-    assert_mib(outside->account->grant_bytes, 4096);
-    ck_assert_int_lt(first->account->grant_bytes, 3000 * MIB);
+    assert_mib(outside->account->award.grant_bytes, 4096);
+    ck_assert_int_lt(first->account->award.grant_bytes, 3000 * MIB);
     ck_assert_int_eq(budget_summary(host.budget).limit_index, 3);
     raise_level(first, LEVEL_RELIEF, 4 * GIB);
     assert_mib(budget_draw(host.budget, first), 3500);
@@ -321,8 +321,8 @@ START_TEST(a_shortage_shrinks_no_guest_that_would_free_nothing)
     struct claim *empty = add(500, 4096), *full = add(500, 4096);
     empty->resident_bytes = 450 * MIB;
     share();
-    assert_mib(empty->account->grant_bytes, 4096);
-    ck_assert_int_le(full->account->grant_bytes, (4096 - 924) * MIB);
+    assert_mib(empty->account->award.grant_bytes, 4096);
+    ck_assert_int_le(full->account->award.grant_bytes, (4096 - 924) * MIB);
 }
 
 START_TEST(a_fall_is_met_before_the_reserve_is_gone)
@@ -335,7 +335,7 @@ START_TEST(a_fall_is_met_before_the_reserve_is_gone)
         host.reading.available_bytes -= _i * 100 * MIB;
         share();
     }
-    ck_assert_int_eq(cold->account->is_squeezed, _i);
+    ck_assert_int_eq(cold->account->award.is_squeezed, _i);
 }
 
 START_TEST(leaving_for_good_passes_the_budget_but_gives_free_memory_once)
@@ -346,7 +346,8 @@ START_TEST(leaving_for_good_passes_the_budget_but_gives_free_memory_once)
     for (int stop = 0; stop < 3; stop++) {
         struct budget_input leaving = input();
         budget_give_back(host.budget, &leaving, DEPARTURE_FOR_GOOD);
-        assert_mib(claim->actual_bytes = claim->target_bytes = claim->account->grant_bytes, 3048);
+        assert_mib(claim->actual_bytes = claim->target_bytes = claim->account->award.grant_bytes,
+                   3048);
     }
 }
 
@@ -393,14 +394,14 @@ START_TEST(no_floor_or_need_is_violated_and_the_sum_holds)
         for (struct claim *claim = host.claims; claim < host.claims + host.count; claim++) {
             int64_t held = max_bytes(claim->actual_bytes, claim->target_bytes);
             int64_t need = claim->levels_bytes[LEVEL_NEED];
-            ck_assert(claim->account->grant_bytes >=
+            ck_assert(claim->account->award.grant_bytes >=
                           max_bytes(claim->levels_bytes[LEVEL_FLOOR], min_bytes(need, held)) &&
-                      claim->account->grant_bytes <= claim->ceiling_bytes &&
-                      (claim->shrinks || claim->account->grant_bytes >= claim->target_bytes));
-            granted += claim->account->grant_bytes;
+                      claim->account->award.grant_bytes <= claim->ceiling_bytes &&
+                      (claim->shrinks || claim->account->award.grant_bytes >= claim->target_bytes));
+            granted += claim->account->award.grant_bytes;
             needs += need;
             unavoidable += claim->shrinks ? need : max_bytes(need, held);
-            needs_met &= claim->account->grant_bytes >= need;
+            needs_met &= claim->account->award.grant_bytes >= need;
         }
         ck_assert(needs_met || needs > host.policy.budget_bytes);
         ck_assert_int_le(granted, max_bytes(host.policy.budget_bytes, unavoidable));
@@ -416,7 +417,8 @@ START_TEST(more_shares_never_get_less)
         twin->account = &host.accounts[host.count - 1];
         twin->shares += (int)between(1, 3000);
         share();
-        ck_assert_int_ge(twin->account->grant_bytes, host.claims[0].account->grant_bytes);
+        ck_assert_int_ge(twin->account->award.grant_bytes,
+                         host.claims[0].account->award.grant_bytes);
     }
 }
 

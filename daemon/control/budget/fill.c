@@ -206,11 +206,11 @@ static int64_t giveable_bytes(const struct table *table, const struct supply *su
 {
     int64_t bytes = supply->capacity_bytes - spent_bytes(table) - supply->promised_bytes -
                     supply->pool_bytes - band_bytes;
-    return supply->allows_gifts && bytes >= band_bytes ? bytes : 0;
+    return bytes >= band_bytes ? bytes : 0;
 }
 
-struct remainder fill_share(const struct supply *supply, const struct request *requests,
-                            size_t count, struct grant *ret_grants)
+struct remainder fill_share(const struct supply *supply, bool allows_gifts,
+                            const struct request *requests, size_t count, struct grant *ret_grants)
 {
     struct table table = table_new(requests, count);
     struct remainder left = grant_needs(&table, supply);
@@ -225,14 +225,14 @@ struct remainder fill_share(const struct supply *supply, const struct request *r
     }
     fill(&table, LEVEL_SURPLUS, growable_bytes(&table, supply));
 
-    bool is_short = false;
+    /* Sizes beyond the aims are gifts, made only while nobody is short. */
     EACH_ROW (&table) {
-        is_short |= row->grant_bytes < roomy_bytes(row->request);
+        allows_gifts &= row->grant_bytes >= roomy_bytes(row->request);
         row->bound_bytes = INT64_MAX;
     }
-    for (enum level level = LEVEL_CUSHION; level < LEVEL_COUNT && !is_short; level++)
+    for (enum level level = LEVEL_CUSHION; level < LEVEL_COUNT && allows_gifts; level++)
         fill(&table, level, giveable_bytes(&table, supply, band_bytes));
-    left.gift_bytes = is_short ? 0 : giveable_bytes(&table, supply, band_bytes);
+    left.gift_bytes = allows_gifts ? giveable_bytes(&table, supply, band_bytes) : 0;
     left.spare_bytes = max_bytes(growable_bytes(&table, supply), 0);
     table_finish(&table, ret_grants);
     return left;

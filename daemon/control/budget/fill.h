@@ -22,7 +22,6 @@ struct supply {
     int64_t physical_bytes;  /* past this there is no memory */
     int64_t pool_bytes;      /* is kept free below the capacity, so that a guest can grow at once */
     int64_t promised_bytes;  /* is spent, though the host still shows it as available */
-    bool allows_gifts;
 };
 
 struct grant {
@@ -40,8 +39,8 @@ struct remainder {
     double fair_bytes_per_share;
 };
 
-struct remainder fill_share(const struct supply *supply, const struct request *requests,
-                            size_t count, struct grant *ret_grants);
+struct remainder fill_share(const struct supply *supply, bool allows_gifts,
+                            const struct request *requests, size_t count, struct grant *ret_grants);
 
 /* Adds `room_bytes` to what they hold: headroom first, then the rest. */
 void fill_give_back(int64_t room_bytes, const struct request *requests, size_t count,

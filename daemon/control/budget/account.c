@@ -1,0 +1,44 @@
+#include "control/budget/account.h"
+
+#define PROMISE_S 120.0 /* assumed: memory left untouched this long is like RAM never touched */
+
+/* Growth is a promise until resident memory shows it. A shrink that frees none takes it back. */
+void account_note(struct account *account, int64_t size_bytes, int64_t resident_bytes, double now_s)
+{
+    int64_t grown_bytes = account->size_bytes ? size_bytes - account->size_bytes : 0;
+    int64_t touched_bytes = account->size_bytes ? resident_bytes - account->resident_bytes : 0;
+    if (now_s > account->promised_s + PROMISE_S)
+        account->promised_bytes = 0;
+    if (grown_bytes > 0)
+        account->promised_s = now_s;
+    int64_t change_bytes = min_bytes(grown_bytes - touched_bytes, max_bytes(grown_bytes, 0));
+    account->promised_bytes = clamp_bytes(account->promised_bytes + change_bytes, 0, size_bytes);
+    account->size_bytes = size_bytes;
+    account->resident_bytes = resident_bytes;
+}
+
+void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
+                     int64_t promised_bytes, double now_s)
+{
+    *account = (struct account){size_bytes, resident_bytes, promised_bytes, now_s, {0}};
+}
+
+void account_open(struct account *account)
+{
+    account->award =
+        (struct award){LARGEST_SIZE_BYTES, LARGEST_SIZE_BYTES, LARGEST_SIZE_BYTES, false};
+}
+
+void account_award(struct account *account, struct award award)
+{
+    struct award *least = &account->award;
+    least->grant_bytes = min_bytes(least->grant_bytes, award.grant_bytes);
+    least->entitled_bytes = min_bytes(least->entitled_bytes, award.entitled_bytes);
+    least->largest_bytes = min_bytes(least->largest_bytes, award.largest_bytes);
+    least->is_squeezed |= award.is_squeezed;
+}
+
+void account_entitle(struct account *account, int64_t size_bytes)
+{
+    account->award.entitled_bytes = size_bytes;
+}
