@@ -117,6 +117,10 @@ Each is shown with its default.
 	Linux 6.12, a host that is short of memory also splits huge pages that are
 	partly zeros.
 
+	Memory that a guest frees inside a huge page leaves its RSS at once, but
+	*MemAvailable* shows it only once the kernel splits that page, which may not
+	be until the host is short.
+
 *interval* = 1s
 	One tick, from 10ms to 60s. Each tick adds a point to every VM's window and
 	shares out the memory. Growth does not wait for a tick.
