@@ -62,9 +62,12 @@ static struct figure wish(const struct demand_adviser *adviser, const struct sit
 {
     const struct demand_estimate *estimate = &adviser->estimate;
     int64_t plain_bytes = adviser->last_peak_bytes + estimate->headroom_bytes;
-    /* Less a page, so that rounding cannot make a steady size creep. */
+    /* The learned headroom comes on top of the margin, but is not worth growing for by a little. */
+    int64_t size_bytes = now->balloon->target_bytes;
     int64_t learned_bytes =
-        with_margin(now, adviser->last_peak_bytes + estimate->learned_headroom_bytes) - 4 * KIB;
+        with_margin(now, adviser->last_peak_bytes + estimate->learned_headroom_bytes);
+    if (learned_bytes < size_bytes + now->policy->min_headroom_bytes / 2)
+        learned_bytes = min_bytes(learned_bytes, size_bytes);
     if (learned_bytes > estimate->wish_bytes &&
         estimate->learned_headroom_bytes > now->policy->min_headroom_bytes)
         return (struct figure){learned_bytes, REASON_NEED};
