@@ -155,8 +155,10 @@ static enum balloon_event check_progress(struct balloon *balloon, const struct s
         balloon->progress_bytes = at->actual_bytes;
         balloon->progress_s = sample->received_s;
     }
-    /* A reply that we were slow to read shows the balloon as it was when we asked. */
-    double stuck_s = sample->requested_s - balloon->progress_s;
+    /* A reply shows the balloon as it was when we asked. A guest that is slow to reply is starved
+     * of CPU time, and its balloon is as slow. */
+    double latency_s = sample->received_s - sample->requested_s;
+    double stuck_s = sample->requested_s - balloon->progress_s - 5 * latency_s;
     if (at->actual_bytes > at->target_bytes)
         return stuck_s >= INFLATION_STALL_S ? BALLOON_INFLATION_STALLED : BALLOON_AS_ORDERED;
     if (stuck_s >= SETTLING_S) {

@@ -294,7 +294,13 @@ END_TEST
 /* State files hold these numbers by their place. */
 START_TEST(the_memory_keeps_its_layout)
 {
-    enum { NEWEST_NEED = 0, AGE = 18, RISE_FROM_LEVEL = 22, TALLEST_SPIKE = 157, LENGTH = 182 };
+    enum {
+        NEWEST_NEED = 0,
+        AGE = 18,
+        RISE_FROM_LEVEL = 22,
+        TALLEST_SPIKE = 157,
+        LENGTH = 182
+    };
     struct vm vm = start(default_policy(8192));
     float memory[LENGTH];
     ck_assert_uint_eq(demand_memory_length(), LENGTH);
