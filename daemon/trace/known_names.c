@@ -19,22 +19,22 @@ static const struct known_name known_names[] = {
     {ROLE_AMOUNT, .keys = " used use usage need memused memusage aerostatvmneed "
                           "containerworkingset "},
     /* libvirt's "available" is the guest's total, so its other figures must come first. */
-    {ROLE_AMOUNT, " balloonusable ", .is_available = true, .unit_bytes = KIB},
-    {ROLE_AMOUNT, " usable libvirtdomainstatsusable ", .is_available = true},
-    {ROLE_AMOUNT, " balloonunused ", .is_available = true, .use_includes_cache = true,
+    {ROLE_AMOUNT, .keys = " balloonusable ", .is_available = true, .unit_bytes = KIB},
+    {ROLE_AMOUNT, .keys = " usable libvirtdomainstatsusable ", .is_available = true},
+    {ROLE_AMOUNT, .keys = " balloonunused ", .is_available = true, .use_includes_cache = true,
      .unit_bytes = KIB},
-    {ROLE_AMOUNT, " unused libvirtdomainstatsunused ", .is_available = true,
+    {ROLE_AMOUNT, .keys = " unused libvirtdomainstatsunused ", .is_available = true,
      .use_includes_cache = true},
-    {ROLE_AMOUNT, " available avail memavailable nodememavailable windowsavailable ",
+    {ROLE_AMOUNT, .keys = " available avail memavailable nodememavailable windowsavailable ",
      .is_available = true},
-    {ROLE_AMOUNT, " pveusage containerusage ", .use_includes_cache = true},
+    {ROLE_AMOUNT, .keys = " pveusage containerusage ", .use_includes_cache = true},
     {ROLE_AMOUNT, .keys = " used% usage% memused% libvirtdomainstatsused% "},
-    {ROLE_AMOUNT, " available% ", .is_available = true},
+    {ROLE_AMOUNT, .keys = " available% ", .is_available = true},
 
-    {ROLE_CURRENT, " ballooncurrent ", .unit_bytes = KIB},
+    {ROLE_CURRENT, .keys = " ballooncurrent ", .unit_bytes = KIB},
     {ROLE_CURRENT, .keys = " actual "},
 
-    {ROLE_MAXIMUM, " balloonmaximum ", .unit_bytes = KIB},
+    {ROLE_MAXIMUM, .keys = " balloonmaximum ", .unit_bytes = KIB},
     {ROLE_MAXIMUM, .keys = " max maximum total limit capacity size maxmem memtotal nodememtotal "
                            "capacityprovisioned windowsphysicaltotal "},
 };

@@ -14,9 +14,9 @@ enum name_role {
 
 struct known_name {
     enum name_role role;
-    const char *keys;
     bool is_available; /* rather than in use */
     bool use_includes_cache;
+    const char *keys;
     double unit_bytes; /* where the tool fixes it and the name does not say; else 0 */
 };
 

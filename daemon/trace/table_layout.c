@@ -64,7 +64,9 @@ static char likeliest_separator(const struct input *input)
     }
     const char *tab = memchr(input->at, '\t', (size_t)(input->end - input->at));
     bool tab_pads_comma = best == '\t' && tab && tab > input->at && tab[-1] == ',';
-    return tab_pads_comma ? ',' : best;
+    if (tab_pads_comma)
+        return ',';
+    return best;
 }
 
 static bool is_value(const char *cell)

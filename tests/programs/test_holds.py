@@ -61,7 +61,7 @@ def test_resume_ends_yielding(aerostatd, tmp_path):
         wait_for(lambda: vm.size_mib() < 1970 and daemon.vm("web")["size_bytes"] < 1970 << 20,
                  "the guest to settle", 60)
         wait_for_ticks(daemon, 20)
-        vm.resize(2040)
+        vm.resize(1800)
         daemon.wait_for_state("web", "yielding", 60)
         assert daemon.cli("resume", "web").returncode == 0
         daemon.wait_for_state("web", "managed", 10)

@@ -111,7 +111,7 @@ def test_an_inflation_that_outlives_the_daemon_is_withdrawn(aerostatd, tmp_path)
 def test_our_own_slow_give_back_is_no_rival(aerostatd, tmp_path, vm):
     with managing(aerostatd, tmp_path, environment=pretend_host(tmp_path, 20000)) as daemon:
         wait_until_owed(daemon, "web")
-        vm.set(balloon_mib_per_s=160)
+        vm.set(balloon_mib_per_s=100)
         daemon.configure(reclaim="pressure")
         assert daemon.stop() == 0
         daemon.start()
