@@ -190,7 +190,7 @@ enum balloon_event balloon_observe(struct balloon *balloon, const struct sample 
         return BALLOON_ROSE_UNASKED;
     if (at->actual_bytes < balloon->lowest_bytes - BALLOON_TOLERANCE_BYTES)
         return BALLOON_FELL_UNASKED;
-    if (sample->requested_s >= at->commanded_s + ORDER_DELIVERY_S && !balloon->resend_s &&
+    if (sample->requested_s >= at->commanded_s + ORDER_DELIVERY_S && balloon->resend_s == 0 &&
         !balloon->needs_nudge) {
         balloon->lowest_bytes =
             max_bytes(balloon->lowest_bytes, min_bytes(at->actual_bytes, at->target_bytes));
