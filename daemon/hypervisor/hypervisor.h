@@ -44,9 +44,9 @@ struct vm {
     char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */
     char *name;
     char *id;              /* Proxmox's; else NULL */
-    pid_t pid;             /* QEMU's; 0 if unknown */
     struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
     struct vm_setup setup;
+    pid_t pid; /* QEMU's; 0 if unknown */
     struct vm_setting *settings;
     size_t setting_count;
     void *listener_data;

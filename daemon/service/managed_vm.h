@@ -45,13 +45,13 @@ struct managed_vm {
     bool is_resizing;
     bool has_resize_failed;
     bool is_distressed;
+    bool is_saved_as_owed;
 
     /* As last sampled, or UNKNOWN. In a dry run, the controller has imagined figures instead. */
     int64_t real_size_bytes;
     int64_t real_rss_bytes;
     int64_t raised_bytes; /* what a dry run really gave it */
 
-    bool is_saved_as_owed;
     double save_due_s;
     double forgettable_until_s; /* Before this, nothing worth keeping is known of it. */
 

@@ -135,11 +135,11 @@ START_TEST(few_slow_random_reads_miss)
 {
     start(2048, false);
     machine->cold_cache_mib -= machine->hot_cache_mib = 600;
-    machine->load.busy_cpus = _i * 0.2;
-    reread(600, 200 / 128.0, false);
+    machine->load.busy_cpus = _i ? 0.2 : 0;
+    reread(600, (_i < 2 ? 200 : 40) / 128.0, false);
     world_run(world, 480);
     mean_size_mib(120);
-    expect_between(machine->missed_mib / machine->reread_mib, 0, 0.02);
+    expect_between(machine->missed_mib / machine->reread_mib, 0, _i < 2 ? 0.02 : 0.03);
     expect_no_harm(world);
 }
 
@@ -213,7 +213,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tmpfs_is_need_and_not_cache);
     tcase_add_loop_test(tests, cache_is_kept_if_it_came_from_the_network_or_by_request, 0, 2);
     tcase_add_test(tests, a_disk_bound_database_keeps_its_cache);
-    tcase_add_loop_test(tests, few_slow_random_reads_miss, 0, 2);
+    tcase_add_loop_test(tests, few_slow_random_reads_miss, 0, 3);
     tcase_add_loop_test(tests, a_timed_job_teaches_once_and_a_restart_forgets_nothing, 0, 8);
     tcase_add_loop_test(tests, windows_standby_cache_is_probed_or_kept, 0, 2);
     tcase_add_test(tests, a_guest_with_swap_is_not_pushed_into_it);

@@ -330,9 +330,9 @@ START_TEST(a_fall_is_met_before_the_reserve_is_gone)
     start_host(UNKNOWN);
     struct claim *cold = add(500, 4096);
     add(500, 4096)->resident_bytes = 500 * MIB;
-    host.reading.available_bytes = 2200 * MIB + _i * 500 * MIB;
+    host.reading.available_bytes = 2200 * MIB + _i * (500 * MIB);
     for (int tick = 0; tick < 5; tick++) {
-        host.reading.available_bytes -= _i * 100 * MIB;
+        host.reading.available_bytes -= _i * (100 * MIB);
         share();
     }
     ck_assert_int_eq(cold->account->award.is_squeezed, _i);

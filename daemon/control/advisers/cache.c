@@ -25,6 +25,7 @@ struct unseen_cache {
 struct spell {
     int64_t start_bytes; /* the cache before it */
     int64_t read_bytes, read_requests;
+    bool follows_step; /* and went on too long for chance */
     double started_s;
     double ends_s; /* 0 while it may still be noise */
 };
@@ -46,7 +47,8 @@ struct cache_probe {
     bool has_read; /* anything, since the last step */
     int64_t descended_bytes;
     int64_t step_bytes; /* the last */
-    double step_s;      /* the earliest for the next */
+    double stepped_s;
+    double step_s; /* the earliest for the next */
 };
 
 static int64_t unseen_bytes(const struct unseen_cache *unseen)
@@ -120,7 +122,9 @@ static void count_evicted(struct cache_probe *probe, int64_t fall_bytes,
 /* A few files say nothing of the rest, and a stream that the guest cannot hold gains nothing. */
 static bool is_lesson(const struct cache_probe *probe, const struct situation *now)
 {
-    return reread_bytes(probe) >= max_bytes(probe->step_bytes, SMALLEST_STEP_BYTES) / 4 &&
+    int64_t least_bytes =
+        probe->spell.follows_step ? 1 : max_bytes(probe->step_bytes, SMALLEST_STEP_BYTES) / 4;
+    return reread_bytes(probe) >= least_bytes &&
            probe->spell.read_bytes < now->policy->ceiling_bytes;
 }
 
@@ -149,13 +153,20 @@ static void count_reads(struct cache_probe *probe, const struct situation *now)
     struct spell *spell = &probe->spell;
     if (probe->excess_bytes == 0 && spell->ends_s == 0)
         *spell = (struct spell){.start_bytes = probe->seen_bytes, .started_s = now->now_s};
-    probe->has_read |= disks->read_requests > 0;
+    /* Linux evicts some 30 MiB at a time, so a trickle of misses may be the only warning. */
+    if (probe->is_descending && disks->read_requests > 0) {
+        probe->has_read = true;
+        probe->step_s = now->now_s + STEP_WAIT_S;
+        spell->follows_step = now->now_s > probe->stepped_s + 4 * STEP_WAIT_S;
+    }
+
     spell->read_bytes = leak(spell->read_bytes, disks->read_bytes, 0);
     spell->read_requests = leak(spell->read_requests, disks->read_requests, 0);
     probe->excess_bytes =
         leak(probe->excess_bytes, disks->read_bytes + disks->read_requests * SEEK_BYTES,
              NOISE_BYTES_PER_S * disks->elapsed_s);
-    if (probe->excess_bytes > SMALLEST_STEP_BYTES / 2) {
+    if (probe->excess_bytes > SMALLEST_STEP_BYTES / 2 ||
+        (probe->is_descending && spell->follows_step)) {
         probe->excess_bytes = 0;
         probe->is_descending = false;
         spell->ends_s = now->now_s + QUIET_S;
@@ -231,6 +242,7 @@ static void take_step(struct cache_probe *probe, const struct situation *now)
     probe->is_descending = true;
     probe->step_bytes = max_bytes(min_bytes(probe->descended_bytes / 4, most_bytes), least_bytes);
     probe->has_read = false;
+    probe->stepped_s = now->now_s;
     probe->kept_bytes =
         min_bytes(probe->kept_bytes, now->balloon->target_bytes - now->reading->steady_need_bytes);
     probe->kept_bytes -= min_bytes(probe->step_bytes, untested_bytes(probe, now) + MIB);
