@@ -112,6 +112,8 @@ void guest_update(struct guest *guest, const struct vm_policy *policy, const str
     guest->facts = *facts;
     demand_adviser_open(guest->panel.states[ADVISER_DEMAND], policy);
     check_exclusion(guest);
+    if (guest->meter.reading.is_known)
+        lifecycle_warm_up(&guest->lifecycle, now_s + policy->warmup_s);
     if (facts->maximum_bytes != before.maximum_bytes)
         relocate(guest);
     if (facts->obstacle != before.obstacle || facts->driver != before.driver) {

@@ -104,7 +104,7 @@ void lifecycle_hold(struct lifecycle *lifecycle, enum hold hold)
 
 void lifecycle_warm_up(struct lifecycle *lifecycle, double until_s)
 {
-    if (lifecycle->no_shrinking_until_s == 0)
+    if (lifecycle->no_shrinking_until_s == 0 || until_s < lifecycle->no_shrinking_until_s)
         lifecycle->no_shrinking_until_s = until_s;
 }
 

@@ -55,7 +55,7 @@ void lifecycle_init(struct lifecycle *lifecycle, double now_s);
 void lifecycle_handle(struct lifecycle *lifecycle, enum life_event event, double now_s);
 void lifecycle_tick(struct lifecycle *lifecycle, double now_s);
 void lifecycle_hold(struct lifecycle *lifecycle, enum hold hold);
-void lifecycle_warm_up(struct lifecycle *lifecycle, double until_s); /* unless it has begun to */
+void lifecycle_warm_up(struct lifecycle *lifecycle, double until_s); /* never lengthens one */
 void lifecycle_owe_memory(struct lifecycle *lifecycle, bool owes);
 bool lifecycle_yields(const struct lifecycle *lifecycle, double now_s);
 double lifecycle_timeout_s(const struct lifecycle *lifecycle); /* INFINITY if the phase has none */

@@ -151,6 +151,20 @@ START_TEST(available_memory_stays_above_the_line_that_earlyoom_watches)
     expect_no_harm(world);
 }
 
+START_TEST(a_guest_whose_margin_reaches_its_floor_rests)
+{
+    struct build build = emulated_linux(1024);
+    build.deflate_on_oom = true;
+    world = world_new(1, ROOMY_MIB, 0);
+    vm = world_add(world, build, RECLAIM_AUTO, 0);
+    vm->machine.load.resident_mib = 20 * _i;
+    world_run(world, 600);
+    vm->orders = 0;
+    world_run(world, 1800);
+    ck_assert_int_eq(vm->orders, 0);
+    expect_no_harm(world);
+}
+
 /* As Linux's per-CPU page lists make it do around each resize. */
 START_TEST(a_need_that_swings_by_50_mib_causes_no_resize)
 {
@@ -177,5 +191,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_guest_is_trimmed_at_a_time_for_at_most_2_percent_of_a_day);
     tcase_add_test(tests, a_guest_of_fixed_size_is_trimmed_for_a_short_host_but_never_held);
     tcase_add_loop_test(tests, available_memory_stays_above_the_line_that_earlyoom_watches, 0, 2);
+    tcase_add_loop_test(tests, a_guest_whose_margin_reaches_its_floor_rests, 0, 8);
     tcase_add_loop_test(tests, a_need_that_swings_by_50_mib_causes_no_resize, 0, 2);
 }

@@ -115,7 +115,7 @@ def test_a_bad_reload_fails_and_changes_nothing(system):
 def test_a_crash_gives_memory_back_and_restarts(system, guest):
     shrinks(guest)
     # So that the next daemon does not shrink it again at once.
-    system.path(DROP_IN).write_text("[defaults]\nwarmup = 1h\n")
+    system.path(DROP_IN).write_text("[defaults]\nreclaim = pressure\n")
     pid = system.unit("MainPID")
     system.run(f"kill -9 {pid}")
     wait_for_restart(system, pid)

@@ -47,12 +47,11 @@ static void observe(void *state, const struct situation *now)
 static void tick(void *state, const struct situation *now)
 {
     struct demand_adviser *adviser = state;
-    int64_t size_bytes = now->balloon->target_bytes;
     adviser->last_peak_bytes = adviser->peak_bytes ? adviser->peak_bytes : now->reading->need_bytes;
     adviser->peak_bytes = 0;
     struct demand_input input = {.need_bytes = adviser->last_peak_bytes,
                                  .least_headroom_bytes = now->policy->min_headroom_bytes,
-                                 .size_bytes = size_bytes - margin_at(now, size_bytes),
+                                 .size_bytes = now->balloon->target_bytes,
                                  .maximum_bytes = now->facts->maximum_bytes};
     if (now->permits.may_grow)
         adviser->estimate = demand_tick(adviser->demand, &input);
