@@ -47,7 +47,7 @@ static const struct {
     [PHASE_BOOTING] = {{true, false, REASON_REBOOT}, 120},
     [PHASE_RUNNING] = {{true, true, REASON_NONE}, INFINITY},
     [PHASE_DISTRESSED] = {{true, false, REASON_NONE}, DISTRESS_EPISODE_S},
-    [PHASE_YIELDING] = {{true, false, REASON_NONE}, 300},
+    [PHASE_YIELDING] = {{true, true, REASON_NONE}, 300},
     [PHASE_SILENT] = {{true, false, REASON_RELEASE}, INFINITY},
     [PHASE_UNREACHABLE] = {{false, false, REASON_NONE}, INFINITY},
     [PHASE_STOPPING] = {{true, false, REASON_RELEASE}, 300},

@@ -161,7 +161,7 @@ bool guest_apply_grant(struct guest *guest, bool may_start_trim)
         end_trim_if_disturbed(guest);
     struct situation now = guest_situation(guest);
     trim_count_time(&guest->trim, &now, advice);
-    if (!now.permits.may_grow)
+    if (!now.permits.may_grow && !now.permits.may_shrink)
         return false;
 
     int64_t trim_bytes = panel_figure(&guest->panel, LEVEL_IDLE_CACHE, INT64_MAX).size_bytes;

@@ -67,7 +67,8 @@ struct situation guest_situation(const struct guest *guest)
         .reclaim = guest_reclaim(guest),
         .is_held = is_held && is_seen,
         .is_sized_to_advice = guest_reclaim(guest) == RECLAIM_ALWAYS || guest->trim.home_bytes > 0,
-        .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s,
+        .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s &&
+                   guest->lifecycle.phase != PHASE_YIELDING,
         .has_missed_news = guest->meter.has_missed_news,
         .needed_bytes = guest->panel.advice.at[LEVEL_NEED].size_bytes,
         .least_bytes = guest->panel.least_bytes,

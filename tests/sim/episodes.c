@@ -65,7 +65,6 @@ static void start_fault(struct world *world, struct sim_vm *vm)
         break;
     case 3: /* Someone else gives it all its memory. */
         machine_set_target(&vm->machine, vm->machine.build.maximum_mib);
-        vm->rival_until_s = world->now_s + 330;
         break;
     default:
         world_reboot(world, vm);

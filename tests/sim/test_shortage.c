@@ -186,6 +186,35 @@ START_TEST(a_guest_with_several_numa_nodes_is_shrunk_last)
     expect_no_harm(world);
 }
 
+/* Sizes return in steps and cache is retested now and then, so a few orders remain. */
+START_TEST(steady_guests_on_a_crowded_host_come_to_rest)
+{
+    for (unsigned seed = 0; seed < 60; seed++) {
+        struct world *world = world_new(seed, ROOMY_MIB, 0);
+        double used_mib = 0;
+        for (int i = 0; i < 4; i++) {
+            struct machine *machine =
+                &add_random_guest(world, by_chance(world, 0.3) ? RECLAIM_ALWAYS : RECLAIM_AUTO)
+                     ->machine;
+            machine->load.resident_mib *= world_random(world, 0, 1);
+            machine->cold_cache_mib = world_random(world, 0, 0.5) * machine->size_mib;
+            used_mib +=
+                machine->load.resident_mib + machine->build.kernel_mib + 0.25 * machine->size_mib;
+        }
+        double room_mib = used_mib * world_random(world, 1.1, 2);
+        if (_i == 0)
+            world->policy.budget_bytes = from_mib(room_mib);
+        else
+            world->host_use_goal_mib = world->host_use_mib =
+                ROOMY_MIB - to_mib(world->policy.reserve_bytes) - room_mib;
+        controller_set_policy(world->controller, &world->policy);
+        world_run(world, 3600);
+        int orders = orders_in(world, 1800);
+        ck_assert_msg(orders <= 40, "%d orders with seed %u", orders, seed);
+        world_free(world);
+    }
+}
+
 START_TEST(a_short_soak_breaks_no_rule)
 {
     struct world *world = run_soak((unsigned)_i, 12, 4 * 3600);
@@ -207,5 +236,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends);
     tcase_add_loop_test(tests, a_shortage_takes_from_the_guest_that_suffers_least, 0, 2);
     tcase_add_loop_test(tests, a_guest_with_several_numa_nodes_is_shrunk_last, 0, 2);
+    tcase_add_loop_test(tests, steady_guests_on_a_crowded_host_come_to_rest, 0, 2);
     tcase_add_loop_test(tests, a_short_soak_breaks_no_rule, 0, 4);
 }

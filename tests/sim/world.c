@@ -217,13 +217,13 @@ static void tick_controller(struct world *world, const struct host_reading *host
         world->tick_cpu_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* What no controller could free: all of a guest that is at fault or has another master, and of the
+/* What no controller could free: all of a guest that is at fault, and of the
  * others their floor, or their need with a burst reserve. */
 static double indispensable_mib(const struct sim_vm *vm)
 {
     const struct machine *machine = &vm->machine;
     if (machine->fault != FAULT_NONE || vm->frozen || !machine_has_driver(machine) ||
-        vm->record.powered_down_s > 0 || vm->machine.now_s < vm->rival_until_s)
+        vm->record.powered_down_s > 0)
         return machine->rss_mib;
     double reserve_mib =
         machine->build.deflate_on_oom ? 0 : to_mib(vm->policy.burst_bytes_per_s) * 0.06;
@@ -238,6 +238,10 @@ static void kill_largest_vm(struct world *world)
     struct sim_vm *largest = NULL;
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
+        if (world->traces && !world->rule)
+            printf("VM %p is %s, with RSS %.0f of which %.0f is indispensable\n", (void *)vm,
+                   state_name(guest_report(vm->guest).state), vm->machine.rss_mib,
+                   indispensable_mib(vm));
         if (!largest || vm->machine.rss_mib > largest->machine.rss_mib)
             largest = vm;
     }

@@ -22,8 +22,6 @@ struct sim_vm {
     bool misses_events; /* as on Proxmox */
     bool frozen;        /* QEMU does not answer */
 
-    double rival_until_s; /* aerostat leaves its balloon to someone else until then */
-
     int orders;
     int samples;
     int reported_oom_kills;

@@ -22,7 +22,7 @@ static const struct {
     {"U....BRA...PS", true, false, true, 120},        /* B: booting */
     {"U..SXB.ADY.P.", true, true, false, INFINITY},   /* R: running */
     {"U...XB.AD..PR", true, false, false, 4},         /* D: distressed */
-    {"U...XB.ADYRPR", true, false, false, 300},       /* Y: yielding */
+    {"U...XB.ADYRPR", true, true, false, 300},        /* Y: yielding */
     {"U.R.XB.AD..P.", true, false, true, INFINITY},   /* S: silent */
     {"U.RS.B.AD..P.", false, false, false, INFINITY}, /* X: unreachable */
     {"U....B.A...PR", true, false, true, 300},        /* P: stopping */

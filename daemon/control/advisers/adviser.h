@@ -21,7 +21,7 @@ struct situation {
     enum reclaim_mode reclaim; /* with `auto` resolved */
     bool is_held;              /* really below its ceiling, by our doing */
     bool is_sized_to_advice;   /* and not to its ceiling: it is always held, or in a trim */
-    bool is_warm;
+    bool is_warm; /* and not yielding: else only a host that is running out may shrink it */
     bool has_missed_news;
     int64_t needed_bytes; /* what it was last advised to have at LEVEL_NEED */
     int64_t least_bytes;  /* and at any level, cache and surplus aside */
