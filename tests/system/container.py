@@ -102,7 +102,8 @@ class ContainedDomain(Guest):
 
     def __enter__(self):
         self.container.path("/root/domain.xml").write_text(DOMAIN.format(
-            guest=self, home=self.container.image, kernel_options=self.kernel_options()))
+            guest=self, home=self.container.image, kernel_options=self.kernel_options(),
+            autodeflate="on", features="", more=""))
         self.container.run(f"virsh define /root/domain.xml && virsh start {self.name}")
         self.wait_for_boot()
         return self
