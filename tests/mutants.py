@@ -49,7 +49,7 @@ MUTANTS = [
     ("8 crash", "service/daemon.c", "state_owes_memory(daemon->state)", "false",
      "configuration_is_broken"),
     ("9 timeouts", "hypervisor/backend.h", "EXCHANGE_TIMEOUT_S 2.0", "EXCHANGE_TIMEOUT_S 2e6",
-     "frozen_qemu_finds"),
+     "frozen_qemu_is_named"),
     ("9 watchdog", "service/daemon.c", "    start_waiting(daemon, phase, GIVE_BACK_PATIENCE_S);",
      '    sd_notify(0, "WATCHDOG=1");\n    start_waiting(daemon, phase, GIVE_BACK_PATIENCE_S);',
      "only_ticks"),

@@ -54,7 +54,6 @@ static void decide(struct daemon *daemon, double now_s)
     controller_tick(daemon->controller, &reading, now_s);
     vm_list_tick(daemon->vm_list, now_s);
     daemon->ticked_s = now_s;
-    daemon->tick_count++;
 }
 
 static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
@@ -70,6 +69,7 @@ static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, 
         recording_tick(daemon->recording, daemon->vm_list->vms);
     history_feed(daemon, now_s);
     send_systemd_status(daemon, &budget);
+    daemon->tick_count++;
     daemon->tick_duration_s = clock_now_s() - now_s;
     sd_notify(0, "WATCHDOG=1");
 }
