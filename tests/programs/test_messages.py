@@ -63,7 +63,12 @@ def test_cache_that_is_taken_is_said_to_be_taken_and_its_rereads_are_counted(aer
         wait_for(lambda: vm.size_mib() <= 1024, "its cache to be taken", 60)
         daemon.wait_for_log(" -> ", 60)
         assert not re.search("(sized|room) for its page cache", daemon.log())
-        vm.set(disk_read_bytes=200 << 20, disk_read_requests=50000, busy=0.2)
+        # Cache counts as taken only if a sample with disk counters sees it go before any read.
+        vm.set(busy=0.2)
+        wait_for_ticks(daemon, 20)
+        samples = metric(daemon, "vm_samples_total")
+        wait_for(lambda: metric(daemon, "vm_samples_total") >= samples + 3, "more samples")
+        vm.set(disk_read_bytes=200 << 20, disk_read_requests=50000)
         daemon.wait_for_log("at most 200M read again from disk")
         assert metric(daemon, "vm_reread_bytes_total") == daemon.vm("web")["reread_bytes"]
 
