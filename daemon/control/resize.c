@@ -160,7 +160,9 @@ bool guest_apply_grant(struct guest *guest, bool may_start_trim)
     if (guest->trim.home_bytes > 0)
         end_trim_if_disturbed(guest);
     struct situation now = guest_situation(guest);
-    trim_count_time(&guest->trim, &now, advice);
+    /* After a shortage it gets its size back first. Reading has a quiet time of its own. */
+    trim_count_time(&guest->trim, &now,
+                    advice->at[LEVEL_RELIEF].size_bytes > 0 || guest->account.award.is_squeezed);
     if (!now.permits.may_grow && !now.permits.may_shrink)
         return false;
 

@@ -9,15 +9,14 @@ static double allowance_s(const struct trim *trim)
     return TRIM_TIME_SHARE * 86400 - trim->spent_s;
 }
 
-void trim_count_time(struct trim *trim, const struct situation *now, const struct advice *advice)
+void trim_count_time(struct trim *trim, const struct situation *now, bool is_troubled)
 {
     double elapsed_s = trim->counted_s > 0 ? now->now_s - trim->counted_s : 0;
     trim->spent_s = fmax(trim->spent_s + elapsed_s * (trim->home_bytes ? 1 : -TRIM_TIME_SHARE), 0);
     trim->counted_s = now->now_s;
     if (trim->home_bytes == 0)
         trim->started_s = now->now_s;
-    /* Reading has a quiet time of its own. */
-    if (advice->at[LEVEL_RELIEF].size_bytes > 0)
+    if (is_troubled)
         trim->calm_s = now->now_s + CALM_S;
 }
 

@@ -13,8 +13,8 @@ struct trim {
     double calm_s; /* no trim starts before this */
 };
 
-/* Each tick. `size_bytes` is where a trim would take it. */
-void trim_count_time(struct trim *trim, const struct situation *now, const struct advice *advice);
+/* Each tick. Trouble puts the next trim off. `size_bytes` is where a trim would take it. */
+void trim_count_time(struct trim *trim, const struct situation *now, bool is_troubled);
 bool trim_is_affordable(const struct trim *trim);
 bool trim_is_due(const struct trim *trim, const struct situation *now, const struct advice *advice,
                  int64_t size_bytes);

@@ -144,8 +144,10 @@ START_TEST(a_guest_has_its_size_back_as_soon_as_a_shortage_ends)
 {
     struct world *world = world_new(1, ROOMY_MIB, 700);
     struct sim_vm *vm = world_add(world, fast_linux(1536), RECLAIM_AUTO, 0);
-    world_run(world, 120);
-    expect_between(vm->machine.size_mib, 512, 700);
+    vm->machine.build.inflate_rate = 100;
+    vm->machine.rss_mib = 1536;
+    world_run(world, _i == 0 ? 64 : 120); /* The first ends in mid-inflation. */
+    expect_between(vm->machine.target_mib, 512, 700);
     world->policy.budget_bytes = UNKNOWN;
     controller_set_policy(world->controller, &world->policy);
     world_run(world, 2);
@@ -233,7 +235,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 3);
     tcase_add_test(tests, a_dip_shrinks_no_guest_that_would_free_nothing);
     tcase_add_loop_test(tests, a_boot_storm_stays_within_the_budget, 0, 2);
-    tcase_add_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends);
+    tcase_add_loop_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends, 0, 2);
     tcase_add_loop_test(tests, a_shortage_takes_from_the_guest_that_suffers_least, 0, 2);
     tcase_add_loop_test(tests, a_guest_with_several_numa_nodes_is_shrunk_last, 0, 2);
     tcase_add_loop_test(tests, steady_guests_on_a_crowded_host_come_to_rest, 0, 2);
