@@ -255,8 +255,9 @@ def huge_pages():
 
 
 def per_cpu_lists():
-    """A process frees 300 MiB at once, which fills the kernel's per-CPU lists of free pages."""
-    memory = touched(300)
+    """A process frees about as much as the kernel's per-CPU lists of free pages hold. A much larger
+    drop would rightly teach the forecaster to keep headroom for its return."""
+    memory = touched(60)
     yield from settle()
     report(freed=1)
     memory.close()
