@@ -54,7 +54,7 @@ def test_burst_right_after_a_restart(lab):
     daemon.kill()
     daemon.configure(**dict.fromkeys(HASTY))
     daemon.start()
-    daemon.wait_for_state("web", "warming-up")
+    daemon.wait_for_state("web", "managed")
     checks.survives_burst(guest, 900)
 
 

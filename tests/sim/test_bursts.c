@@ -43,6 +43,21 @@ START_TEST(a_guest_with_the_net_follows_a_load_up_and_down)
     expect_no_harm(world);
 }
 
+START_TEST(the_reserve_soon_forgets_a_slow_or_busy_spell)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 0);
+    struct sim_vm *vm = world_add(world, emulated_linux(1536), RECLAIM_ALWAYS, 256);
+    vm->slowness = _i == 0 ? 40 : 1;
+    vm->machine.load.busy_cpus = 0.7;
+    world_run(world, 120);
+    ck_assert_double_gt(vm->machine.size_mib, 540);
+    vm->slowness = 1;
+    vm->machine.load.busy_cpus = 0;
+    world_run(world, 120);
+    expect_between(vm->machine.size_mib, 256, 520);
+    expect_no_harm(world);
+}
+
 START_TEST(a_steady_state_makes_no_orders)
 {
     for (unsigned seed = 0; seed < 40; seed++) {
@@ -97,6 +112,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_promised_burst_is_killed);
     tcase_add_loop_test(tests, a_guest_without_the_net_idles_small_and_survives_bursts, 0, 3);
     tcase_add_loop_test(tests, a_guest_with_the_net_follows_a_load_up_and_down, 0, 3);
+    tcase_add_loop_test(tests, the_reserve_soon_forgets_a_slow_or_busy_spell, 0, 2);
     tcase_add_test(tests, a_steady_state_makes_no_orders);
     tcase_add_test(tests, a_need_that_swings_is_not_taken_for_bursts);
     tcase_add_loop_test(tests, sampling_is_rare_when_idle_and_bounded_when_busy, 0, 3);

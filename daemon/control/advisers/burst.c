@@ -45,18 +45,23 @@ static double seconds_per_sample(const struct situation *now)
     return fmax(1 / GUEST_SAMPLES_PER_S, (double)now->busy_guests / HOST_SAMPLES_PER_S);
 }
 
-static double shortest_period_s(const struct burst_guard *guard, const struct vm_facts *facts)
+static double shortest_period_s(const struct vm_facts *facts)
 {
-    double period_s = facts->cpu_clock_readable ? SHORTEST_PERIOD_S : SLOW_PERIOD_S;
-    /* One sample at a time: a slow one delays the next. */
-    return fmax(fmax(period_s, facts->min_sample_gap_s), lag_s(guard) - DRIVER_DELAY_S);
+    return fmax(facts->cpu_clock_readable ? SHORTEST_PERIOD_S : SLOW_PERIOD_S,
+                facts->min_sample_gap_s);
+}
+
+/* One sample at a time: a slow one delays the next. */
+static double least_period_s(const struct burst_guard *guard, const struct vm_facts *facts)
+{
+    return fmax(shortest_period_s(facts), lag_s(guard) - DRIVER_DELAY_S);
 }
 
 static double usual_period_s(const struct burst_guard *guard, const struct situation *now)
 {
     double chosen_s =
         now->facts->deflate_on_oom ? fmax(SLOW_PERIOD_S, guard->period_s) : guard->period_s;
-    return fmax(chosen_s, shortest_period_s(guard, now->facts));
+    return fmax(chosen_s, least_period_s(guard, now->facts));
 }
 
 double burst_reaction_s(const struct burst_guard *guard, const struct situation *now)
@@ -89,7 +94,7 @@ static int by_length(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The upper quartile, which one hiccup does not move. */
+/* The median, which hiccups do not move. */
 static void learn_lag(struct burst_guard *guard, double latency_s)
 {
     double sorted_s[LATENCY_COUNT];
@@ -97,7 +102,7 @@ static void learn_lag(struct burst_guard *guard, double latency_s)
     size_t count = MIN(guard->latency_count, LATENCY_COUNT);
     memcpy(sorted_s, guard->latencies_s, sizeof sorted_s);
     qsort(sorted_s, count, sizeof *sorted_s, by_length);
-    guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) * 3 / 4] + DRIVER_DELAY_S);
+    guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) / 2] + DRIVER_DELAY_S);
 }
 
 static void follow_rise(struct burst_guard *guard, const struct situation *now, double elapsed_s)
@@ -135,8 +140,9 @@ static void observe(void *state, const struct situation *now)
     guard->has_missed_rise = false;
     learn_lag(guard, reading->latency_s);
     /* Even an idle guest runs a little. Twice the shortest period spaces its samples out. */
-    guard->period_s = steadied(
-        guard->period_s, fmax(reading->cpu_share * seconds_per_sample(now), 2 * SHORTEST_PERIOD_S));
+    double busy_s = reading->cpu_share * seconds_per_sample(now);
+    guard->period_s = fmax(busy_s < SHORTEST_PERIOD_S ? 0 : steadied(guard->period_s, busy_s),
+                           2 * SHORTEST_PERIOD_S);
     if (reading->counts.elapsed_s > 0)
         follow_rise(guard, now, reading->counts.elapsed_s);
     else
@@ -144,8 +150,9 @@ static void observe(void *state, const struct situation *now)
     guard->last_need_bytes = reading->urgent_need_bytes;
 }
 
-/* A shortage falls back on the reserve for the fastest sampling, and then on a prompt guest's.
- * Answers slow down when the host is short, and its kill is surer than any burst. */
+/* A shortage falls back on the reserve for prompt answers at the fastest sampling, and then on that
+ * of a socket of our own. Answers slow down when the host is short, and its kill is surer than any
+ * burst. */
 static struct advice advise(const void *state, const struct situation *now)
 {
     const struct burst_guard *guard = state;
@@ -154,13 +161,17 @@ static struct advice advise(const void *state, const struct situation *now)
         advice.at[LEVEL_RELIEF] = (struct figure){guard->ahead_bytes, REASON_BURST};
     if (now->facts->deflate_on_oom)
         return advice;
+    /* An idle guest's slow spell would else size its reserve for many minutes. */
+    if (now->reading->latency_s + DRIVER_DELAY_S < 0.6 * lag_s(guard) &&
+        lag_s(guard) > 2 * DRIVER_DELAY_S)
+        advice.sample_gap_s = 1;
     double prompt_s = SHORTEST_PERIOD_S + 2 * DRIVER_DELAY_S;
-    double fastest_s = fmin(shortest_period_s(guard, now->facts) + lag_s(guard), SLOW_PERIOD_S);
+    double fastest_s = shortest_period_s(now->facts) + 2 * DRIVER_DELAY_S;
     int64_t usual_bytes = now->reading->steady_need_bytes + burst_reserve_bytes(guard, now);
     advice.at[LEVEL_NEED] =
         (struct figure){now->reading->urgent_need_bytes + reserve_for(now, prompt_s), REASON_NEED};
     advice.at[LEVEL_MARGIN] =
-        (struct figure){now->reading->need_bytes + reserve_for(now, fastest_s), REASON_NEED};
+        (struct figure){now->reading->steady_need_bytes + reserve_for(now, fastest_s), REASON_NEED};
     advice.at[LEVEL_HEADROOM] = (struct figure){with_margin(now, usual_bytes), REASON_NEED};
     return advice;
 }
@@ -180,7 +191,7 @@ struct watch burst_watch(const struct burst_guard *guard, const struct situation
             (double)spare_bytes / fmax(exposure_bytes_per_s(now), 1) - lag_s(guard);
         run_s = now->has_missed_news || guard->has_missed_rise ? 0 : fmin(affordable_s, run_s);
     }
-    run_s = fmax(run_s, shortest_period_s(guard, now->facts));
+    run_s = fmax(run_s, least_period_s(guard, now->facts));
     double gap_s = run_s;
     if (now->facts->deflate_on_oom) {
         run_s = fmax(run_s, guard->period_s);
