@@ -39,7 +39,8 @@ def test_own_unreachable_target_is_withdrawn(lab):
     assert guest.pin_cache(600).holds()
     guest.show_notices()
     with SizeLog(guest, period_s=0.05) as log:
-        lab.manage(**SQUEEZE)
+        # With the default reserve, too little cache lies above it to be worth taking.
+        lab.manage(**SQUEEZE, burst_rate="1G")
         wait_for_stall(guest)
         seconds = guest.wait_for_size(30, at_least=min(log.sizes_mib) + 64)
     print(f"stalled at {min(log.sizes_mib):.0f} MiB; {guest.size_mib():.0f} MiB {seconds:.1f} s on")
