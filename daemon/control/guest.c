@@ -19,11 +19,6 @@ static bool can_be_restored(const struct guest *guest)
            guest->facts.obstacle != OBSTACLE_NO_BALLOON;
 }
 
-static bool is_left_alone(const struct guest *guest)
-{
-    return guest->lifecycle.phase == PHASE_UNMANAGED || guest->lifecycle.hold == HOLD_RELEASED;
-}
-
 static void take_charge(struct guest *guest)
 {
     if (!guest_is_hands_off(guest) && can_be_restored(guest) &&
@@ -34,7 +29,7 @@ static void take_charge(struct guest *guest)
 /* Ends each call: a guest that is left alone gets back what it is owed, and any other may grow. */
 static void act(struct guest *guest)
 {
-    if (is_left_alone(guest) && guest->lifecycle.must_restore_on_exit &&
+    if (guest_is_left_alone(guest) && guest->lifecycle.must_restore_on_exit &&
         balloon_of(guest)->target_bytes != UNKNOWN) {
         trim_set_home(&guest->trim, 0);
         if (can_be_restored(guest))
@@ -199,7 +194,7 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
         return; /* A new kernel starts from its full size. */
     if (falls && guest->facts.starts_at_minimum)
         take_charge(guest);
-    if (!guest->lifecycle.must_restore_on_exit || is_left_alone(guest) ||
+    if (!guest->lifecycle.must_restore_on_exit || guest_is_left_alone(guest) ||
         (is_booting && event == BALLOON_FELL_UNASKED)) {
         balloon_accept_size(guest->balloon, guest->now_s);
     } else if (event == BALLOON_INFLATION_STALLED) {
@@ -220,7 +215,7 @@ static void follow_silence(struct guest *guest)
 {
     bool is_small = balloon_of(guest)->target_bytes < guest->policy.ceiling_bytes;
     if (is_small && guest->lifecycle.phase != PHASE_SILENT &&
-        !guest->lifecycle.must_restore_on_exit && !is_left_alone(guest)) {
+        !guest->lifecycle.must_restore_on_exit && !guest_is_left_alone(guest)) {
         take_charge(guest);
         balloon_expect_boot(guest->balloon, guest->facts.maximum_bytes);
     }
@@ -234,7 +229,7 @@ static void follow_meter(struct guest *guest, enum meter_event event)
 {
     bool has_rebooted = event == METER_REBOOTED || event == METER_ACTUAL_STALE;
     if (event == METER_NEW_FIGURES || has_rebooted) {
-        if (!is_left_alone(guest))
+        if (!guest_is_left_alone(guest))
             take_charge(guest);
         if (guest->lifecycle.phase != PHASE_YIELDING)
             guest->rival_need_bytes = guest->meter.reading.need_bytes;
@@ -263,7 +258,7 @@ static void meet(struct guest *guest)
     bool may_yet_inflate = is_small || !guest->meter.reading.is_known;
     if (guest->facts.starts_at_minimum && !guest->was_known_before && may_yet_inflate)
         stop_earlier_inflation(guest, false);
-    else if (is_small && is_left_alone(guest))
+    else if (is_small && guest_is_left_alone(guest))
         take_charge(guest);
     else if (is_small && guest->facts.driver == DRIVER_ABSENT &&
              guest->lifecycle.must_restore_on_exit)

@@ -53,4 +53,5 @@ void guest_end_trim(struct guest *guest);
 struct situation guest_situation(const struct guest *guest);
 enum reclaim_mode guest_reclaim(const struct guest *guest);
 bool guest_is_hands_off(const struct guest *guest);
+bool guest_is_left_alone(const struct guest *guest);
 bool guest_is_obstructed(const struct guest *guest);

@@ -69,6 +69,9 @@ struct forecast_policy {
     double risk; /* 1 is the shipped trade; 2 accepts about twice the shortfalls, for less slack */
 };
 
+/* Of a guest's total memory, kept available. Assumed: earlyoom and common alerts act at 10%. */
+#define AVAILABLE_SHARE 0.12
+
 struct vm_policy {
     int64_t floor_bytes;
     int64_t ceiling_bytes;

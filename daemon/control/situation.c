@@ -32,6 +32,11 @@ bool guest_is_hands_off(const struct guest *guest)
            guest->policy.floor_bytes >= guest->policy.ceiling_bytes;
 }
 
+bool guest_is_left_alone(const struct guest *guest)
+{
+    return guest->lifecycle.phase == PHASE_UNMANAGED || guest->lifecycle.hold == HOLD_RELEASED;
+}
+
 bool guest_is_obstructed(const struct guest *guest)
 {
     if (guest->facts.obstacle == OBSTACLE_FIXED_MEMORY)
@@ -53,6 +58,7 @@ struct situation guest_situation(const struct guest *guest)
         lifecycle_yields(&guest->lifecycle, guest->now_s) &&
         guest->lifecycle.phase != PHASE_DISTRESSED &&
         reading->need_bytes < guest->rival_need_bytes + guest->policy.min_headroom_bytes / 4;
+    enum reclaim_mode reclaim = guest_reclaim(guest);
     bool is_seen = balloon->target_bytes != UNKNOWN;
     return (struct situation){
         .policy = &guest->policy,
@@ -64,9 +70,9 @@ struct situation guest_situation(const struct guest *guest)
                         guest->meter.unanswered_since_s == 0 &&
                         !guest->panel.advice.forbids_shrinking,
                     permits.full_size_reason},
-        .reclaim = guest_reclaim(guest),
+        .reclaim = reclaim,
         .is_held = is_held && is_seen,
-        .is_sized_to_advice = guest_reclaim(guest) == RECLAIM_ALWAYS || guest->trim.home_bytes > 0,
+        .is_sized_to_advice = reclaim == RECLAIM_ALWAYS || guest->trim.home_bytes > 0,
         .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s &&
                    guest->lifecycle.phase != PHASE_YIELDING,
         .has_missed_news = guest->meter.has_missed_news,
@@ -105,8 +111,7 @@ struct watch guest_watch(const struct guest *guest)
     struct situation now = guest_situation(guest);
     struct watch watch = {.latest_s = now.balloon->has_arrived ? IDLE_GAP_S : SHORTAGE_GAP_S,
                           .cpu_s = INFINITY};
-    if (guest->lifecycle.phase != PHASE_UNMANAGED && guest->lifecycle.hold != HOLD_RELEASED &&
-        guest->facts.obstacle != OBSTACLE_PAUSED) {
+    if (!guest_is_left_alone(guest) && guest->facts.obstacle != OBSTACLE_PAUSED) {
         watch = burst_watch(guest->panel.states[ADVISER_BURST], &now);
         watch.latest_s = fmin(fmin(watch.latest_s, guest->panel.advice.sample_gap_s),
                               longest_gap_s(guest, &now));

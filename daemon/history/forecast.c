@@ -9,10 +9,8 @@
 #define PATTERN_SHRINKAGE 0.2 /* a ridge penalty, as a share of the weight behind each term */
 #define BARRIER_WIDTH_MIB 64  /* above zero, which no fitted size may reach */
 #define LEAST_CYCLES 2        /* before a pattern is fitted */
-#define PLANNED_SPREADS                                                                       \
-    1.0                  /* measured: on business VMs, more costs memory and prevents nothing \
-                          */
-#define CREST_RATIO 1.25 /* of a pattern's highest element to its mean */
+#define PLANNED_SPREADS 1.0   /* measured on business VMs: more prevents nothing */
+#define CREST_RATIO 1.25      /* of a pattern's highest element to its mean */
 
 #define WHOLE_DAY_S (0.9 * DAY_S)
 #define RISING_SHARE 0.9 /* of pairs of days, for growth to count as steady */

@@ -3,6 +3,7 @@
 #include "control/units.h"
 #include "history/sizing.h"
 #include "history/summary.h"
+#include "text/text.h"
 
 #include <math.h>
 
@@ -19,15 +20,9 @@ json_t *json_bytes(double mib)
     return json_whole(mib, MIB);
 }
 
-static int append_bytes(const char *bytes, size_t length, void *out)
-{
-    g_string_append_len(out, bytes, (gssize)length);
-    return 0;
-}
-
 void append_json(GString *out, json_t *document, size_t flags)
 {
-    json_dump_callback(document, append_bytes, out, JSON_COMPACT | JSON_ENSURE_ASCII | flags);
+    json_dump_callback(document, append_to_string, out, JSON_COMPACT | JSON_ENSURE_ASCII | flags);
     json_decref(document);
 }
 

@@ -1,12 +1,13 @@
 #include "history/sizing.h"
 
+#include "control/policy.h"
+
 #include <math.h>
 
 /* Measured on business VMs: a new peak passes the old one by much the same amount in small VMs as
  * in large ones, so a fixed margin is exceeded less often than a percentage of equal total. */
 #define LEAST_MARGIN_MIB 512.0
 
-#define AVAILABLE_SHARE 0.12 /* earlyoom and common alerts act at 10% */
 #define SIZE_STEP_MIB 128.0
 
 double size_for_peak_mib(double peak_mib)

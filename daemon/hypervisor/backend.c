@@ -86,10 +86,3 @@ void report_trouble(const struct hypervisor_listener *listener, const char *subj
     if (replace_text(reported, problem))
         listener->troubled(listener->context, subject, problem);
 }
-
-void start_timer(struct event *timer, double seconds)
-{
-    int64_t microseconds = (int64_t)(seconds * G_USEC_PER_SEC);
-    struct timeval delay = {microseconds / G_USEC_PER_SEC, microseconds % G_USEC_PER_SEC};
-    event_add(timer, &delay);
-}

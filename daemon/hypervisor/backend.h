@@ -27,5 +27,3 @@ void vm_setting_clear(void *setting);
  * there. */
 void report_trouble(const struct hypervisor_listener *listener, const char *subject,
                     char **reported, const char *problem);
-
-void start_timer(struct event *timer, double seconds);

@@ -11,10 +11,10 @@
 #include "service/operator/reply.h"
 #include "service/recording.h"
 #include "service/state.h"
-#include "service/timer.h"
 #include "service/troubles.h"
 #include "service/vm_list.h"
 #include "text/text.h"
+#include "workers/timer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -305,7 +305,7 @@ static bool set_up(struct daemon *daemon, int signals_fd, GError **error)
     daemon->policy = config_host_policy(daemon->config, daemon->host_reading.total_bytes);
     daemon->controller = controller_new(&daemon->policy);
     daemon->cpu_alarms = cpu_alarms_new(daemon->loop);
-    if (!daemon->controller || !daemon->cpu_alarms || signals_fd < 0) {
+    if (!daemon->cpu_alarms || signals_fd < 0) {
         g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, g_strerror(errno));
         return false;
     }

@@ -199,8 +199,6 @@ struct managed_vm *managed_vm_new(const struct daemon *daemon, struct vm *source
     watch_process(vm, now_s);
     resolve_settings(vm, now_s);
     vm->guest = guest_new(daemon->controller, &vm->policy, &vm->facts, now_s);
-    if (!vm->guest)
-        g_error("out of memory");
     restore(vm, now_s);
     vm->is_bystander = daemon->options->job == JOB_GIVE_BACK && !vm->is_saved_as_owed;
     if (vm->is_bystander)

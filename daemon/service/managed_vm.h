@@ -32,16 +32,16 @@ struct managed_vm {
     enum hold own_hold;
 
     pid_t pid;
-    struct process_id process;
     enum obstacle process_obstacle;
+    struct process_id process;
     double process_read_s;
     double booted_s; /* its last reset, else its QEMU's start, else when it was found */
 
     struct sample_timer *sample_timer;
+    double detailed_s; /* the last sample with disk counters and RSS */
+    int64_t cpu_us;    /* when the sample under way was requested */
     bool is_sampling;
-    bool is_sample_detailed; /* it has disk counters and RSS */
-    double detailed_s;       /* when one last had */
-    int64_t cpu_us;          /* when it was requested */
+    bool is_sample_detailed;
     bool is_resizing;
     bool has_resize_failed;
     bool is_distressed;

@@ -1,7 +1,7 @@
 #include "service/sample_timer.h"
 
 #include "host/host.h"
-#include "service/timer.h"
+#include "workers/timer.h"
 
 #define TIMER_SLACK_S 0.002
 

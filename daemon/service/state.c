@@ -2,7 +2,7 @@
 
 #include "host/clock.h"
 #include "service/state_file.h"
-#include "service/timer.h"
+#include "workers/timer.h"
 #include "workers/workers.h"
 
 #include <malloc.h>

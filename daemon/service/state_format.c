@@ -18,9 +18,9 @@ enum field_kind {
     {                                                  \
         name, offsetof(struct vm_record, member), kind \
     }
-#define REQUIRED_FIELDS                                                       \
-    3 /* The others are left out when 0, and readers skip those that are new. \
-       */
+
+/* The others are left out when 0, and readers skip those that are new. */
+#define REQUIRED_FIELDS 3
 
 /* A VM's numbers. None is negative, and 0 means unknown. */
 static const struct field {

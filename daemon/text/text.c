@@ -68,3 +68,9 @@ char *printable_text(const char *untrusted)
     }
     return g_string_free(out, FALSE);
 }
+
+int append_to_string(const char *bytes, size_t length, void *string)
+{
+    g_string_append_len(string, bytes, (gssize)length);
+    return 0;
+}

@@ -1,6 +1,7 @@
 /* Sizes and untrusted names as people read them. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Returned by value, so that several fit in one printf: `size_text(bytes).text`. */
@@ -23,3 +24,6 @@ char *harm_text(double squeezed_s, int64_t reread_bytes);
 /* Valid UTF-8 on one line. Control and formatting characters and invalid bytes become visible
  * escapes; letters of any script stay. The caller frees the result with g_free(). */
 char *printable_text(const char *untrusted);
+
+/* A callback for json_dump_callback(), whose context is a GString. */
+int append_to_string(const char *bytes, size_t length, void *string);

@@ -9,8 +9,6 @@ void driver_init(struct driver *driver, const struct config *config,
     policy.budget_bytes = UNKNOWN;
     *driver = (struct driver){
         .controller = controller_new(&policy), .model = model, .interval_s = policy.interval_s};
-    if (!driver->controller)
-        g_error("out of memory");
 }
 
 void driver_clear(struct driver *driver)
@@ -35,8 +33,6 @@ static void describe_guest(struct driver *driver, const struct step *step, doubl
         return;
     }
     driver->guest = guest_new(driver->controller, &policy, &facts, now_s);
-    if (!driver->guest)
-        g_error("out of memory");
 }
 
 int64_t driver_step(struct driver *driver, const struct step *step)

@@ -112,14 +112,14 @@ static void follow_rise(struct burst_guard *guard, const struct situation *now, 
     double above_trail_bytes = (double)need_bytes - guard->trail_bytes;
     guard->trail_bytes =
         drift_toward(guard->trail_bytes, (double)need_bytes, elapsed_s, LEAD_S / 3);
-    bool has_net = now->facts->deflate_on_oom;
+    bool has_deflate_on_oom = now->facts->deflate_on_oom;
     /* With deflate-on-oom, a rise over a whole tick is the forecaster's business. */
     if (rise_bytes <= 0 || above_trail_bytes < (double)now->policy->min_headroom_bytes / 2 ||
-        (has_net && elapsed_s > 0.75 * now->interval_s))
+        (has_deflate_on_oom && elapsed_s > 0.75 * now->interval_s))
         return;
 
     /* An idle guest did all of this in the little time that it ran. */
-    double running_s = has_net ? elapsed_s : fmin(elapsed_s, now->reading->counts.cpu_s);
+    double running_s = has_deflate_on_oom ? elapsed_s : fmin(elapsed_s, now->reading->counts.cpu_s);
     double lead_bytes = (double)rise_bytes / fmax(running_s, SHORTEST_PERIOD_S) * LEAD_S;
     int64_t headroom_bytes =
         max_bytes(now->policy->min_headroom_bytes, burst_reserve_bytes(guard, now));

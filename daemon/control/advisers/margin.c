@@ -2,8 +2,6 @@
  * common alerts fire there, so headroom is counted from a margin above that line. */
 #include "control/advisers/adviser.h"
 
-#define MARGIN_SHARE 0.12 /* assumed */
-
 static bool total_follows_balloon(const struct vm_facts *facts)
 {
     return facts->system != SYSTEM_WINDOWS && !facts->deflate_on_oom_offered;
@@ -14,12 +12,12 @@ int64_t margin_at(const struct situation *now, int64_t size_bytes)
     int64_t total_bytes = total_follows_balloon(now->facts)
                               ? size_bytes + now->facts->virtio_mem_bytes
                               : now->reading->total_bytes;
-    return now->policy->keeps_margin ? scale_bytes(total_bytes, MARGIN_SHARE) : 0;
+    return now->policy->keeps_margin ? scale_bytes(total_bytes, AVAILABLE_SHARE) : 0;
 }
 
 int64_t with_margin(const struct situation *now, int64_t bytes)
 {
-    double compounding = total_follows_balloon(now->facts) ? 1 / (1 - MARGIN_SHARE) : 1;
+    double compounding = total_follows_balloon(now->facts) ? 1 / (1 - AVAILABLE_SHARE) : 1;
     return bytes + scale_bytes(margin_at(now, bytes), compounding);
 }
 

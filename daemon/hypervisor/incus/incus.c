@@ -2,6 +2,7 @@
  * manages those as plain sockets, and reports the VMs that lack one. */
 #include "hypervisor/backend.h"
 #include "hypervisor/qmp/sockets.h"
+#include "workers/timer.h"
 
 #include <glib.h>
 
@@ -54,7 +55,7 @@ static void rescan(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, v
     report_difference(
         incus, incus->lacking, before,
         "this Incus VM has no monitor for aerostat; `aerostat doctor` shows how to add one");
-    start_timer(incus->timer, RESCAN_INTERVAL_S);
+    timer_set(incus->timer, RESCAN_INTERVAL_S);
 }
 
 static bool incus_surveyed(const struct hypervisor *hypervisor)
@@ -85,6 +86,6 @@ struct hypervisor *incus_open(struct event_base *loop, const struct hypervisor_l
         .folder = g_strconcat(root, RUN_FOLDER, NULL),
         .timer = evtimer_new(loop, rescan, incus),
     };
-    start_timer(incus->timer, 0);
+    timer_set(incus->timer, 0);
     return &incus->hypervisor;
 }

@@ -4,6 +4,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/libvirt/calls.h"
 #include "hypervisor/system.h"
+#include "workers/timer.h"
 
 #include <libvirt/virterror.h>
 
@@ -321,7 +322,7 @@ static void request_sample(struct vm *vm, bool with_disk_counters)
     domain->wants_sample = true;
     domain->with_disk_counters = with_disk_counters;
     domain->sample_requested_s = clock_now_s();
-    start_timer(domain->sample_timer, EXCHANGE_TIMEOUT_S);
+    timer_set(domain->sample_timer, EXCHANGE_TIMEOUT_S);
     start_due_jobs(domain);
 }
 
@@ -330,7 +331,7 @@ static void request_resize(struct vm *vm, int64_t target_bytes)
     struct domain *domain = (struct domain *)vm;
     domain->unsent_bytes = target_bytes;
     domain->owes_resized = true;
-    start_timer(domain->resize_timer, EXCHANGE_TIMEOUT_S);
+    timer_set(domain->resize_timer, EXCHANGE_TIMEOUT_S);
     start_due_jobs(domain);
 }
 

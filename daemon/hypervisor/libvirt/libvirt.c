@@ -2,6 +2,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/libvirt/domain.h"
 #include "hypervisor/libvirt/events.h"
+#include "workers/timer.h"
 
 #include <libvirt/virterror.h>
 #include <unistd.h>
@@ -90,7 +91,7 @@ static void on_notice(void *context, enum notice notice, const char *uuid)
     if (notice == NOTICE_DISCONNECTED) {
         libvirt->lost_while_listing = libvirt->listing;
         disconnect(libvirt);
-        start_timer(libvirt->timer, RECONNECT_INTERVAL_S);
+        timer_set(libvirt->timer, RECONNECT_INTERVAL_S);
     } else if (notice == NOTICE_STARTED || notice == NOTICE_STOPPED) {
         if (domain && notice == NOTICE_STOPPED)
             remove_domain(libvirt, domain, uuid);
@@ -232,7 +233,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
 {
     struct libvirt *libvirt = context;
     bool cut_off = !libvirt->subscription && g_hash_table_size(libvirt->domains) > 0;
-    start_timer(libvirt->timer, cut_off ? RECONNECT_INTERVAL_S : POLL_INTERVAL_S);
+    timer_set(libvirt->timer, cut_off ? RECONNECT_INTERVAL_S : POLL_INTERVAL_S);
     if (libvirt->subscription)
         g_hash_table_foreach(libvirt->domains, poll_domain, NULL);
 
@@ -240,7 +241,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
         if (++libvirt->listing_polls >= CONNECT_PATIENCE_POLLS && !libvirt->trouble)
             set_trouble(libvirt, "libvirt does not answer; restart it if this lasts");
     } else if (libvirt->automatic && !cut_off && !system_socket_exists()) {
-        start_timer(libvirt->timer, ABSENT_POLL_INTERVAL_S);
+        timer_set(libvirt->timer, ABSENT_POLL_INTERVAL_S);
         set_trouble(libvirt, NULL);
     } else if (!libvirt->subscription) {
         start_listing(libvirt);
@@ -283,6 +284,6 @@ struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor
         .timer = evtimer_new(loop, on_timer, libvirt),
         .domains = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, domain_free),
     };
-    start_timer(libvirt->timer, 0);
+    timer_set(libvirt->timer, 0);
     return &libvirt->hypervisor;
 }

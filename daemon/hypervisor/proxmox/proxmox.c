@@ -2,6 +2,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/proxmox/vm_file.h"
 #include "hypervisor/qmp/monitor.h"
+#include "workers/timer.h"
 #include "workers/workers.h"
 
 #include <errno.h>
@@ -170,7 +171,7 @@ static void finish_scan(struct job *job)
     proxmox->scanning = false;
     proxmox->scans++;
     if (!proxmox->required && !scan->installed && scan->findings->len == 0)
-        start_timer(proxmox->timer, ABSENT_RESCAN_INTERVAL_S);
+        timer_set(proxmox->timer, ABSENT_RESCAN_INTERVAL_S);
     report_trouble(&proxmox->listener, "proxmox", &proxmox->trouble,
                    proxmox->required && !scan->installed ? FILES_FOLDER
                        " is missing; start pve-cluster, or set proxmox = off"
@@ -203,7 +204,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
 {
     struct proxmox *proxmox = context;
     g_hash_table_foreach(proxmox->vms, poll_vm, NULL);
-    start_timer(proxmox->timer, RESCAN_INTERVAL_S);
+    timer_set(proxmox->timer, RESCAN_INTERVAL_S);
     if (proxmox->scanning)
         return;
     struct scan *scan = g_new(struct scan, 1);
@@ -262,6 +263,6 @@ struct hypervisor *proxmox_open(struct event_base *loop, const struct hypervisor
         .timer = evtimer_new(loop, on_timer, proxmox),
         .vms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_vm),
     };
-    start_timer(proxmox->timer, 0);
+    timer_set(proxmox->timer, 0);
     return &proxmox->hypervisor;
 }

@@ -1,6 +1,7 @@
 #include "host/clock.h"
 #include "hypervisor/backend.h"
 #include "hypervisor/qmp/monitor_state.h"
+#include "workers/timer.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -59,7 +60,7 @@ static void on_hung_up(void *context)
     monitor_disconnect(monitor);
     monitor->wants_survey = true;
     note_event(monitor, EVENT_CONTACT_GAP);
-    start_timer(monitor->connection_timer, BUSY_RETRY_S);
+    timer_set(monitor->connection_timer, BUSY_RETRY_S);
 }
 
 static const struct qmp_channel_owner channel_callbacks = {
@@ -97,7 +98,7 @@ static void handle_refusal(struct monitor *monitor, int error)
     } else if (!monitor->appeared) {
         set_trouble(monitor, held_by_another);
     } else if (monitor->wants_sample || monitor->owes_resized) {
-        start_timer(monitor->connection_timer, BUSY_RETRY_S);
+        timer_set(monitor->connection_timer, BUSY_RETRY_S);
     }
 }
 
@@ -116,7 +117,7 @@ static void try_to_connect(struct monitor *monitor)
     monitor->peer = peer;
     monitor->phase = PHASE_GREETING;
     monitor->connected_s = clock_now_s();
-    start_timer(monitor->connection_timer, monitor->shared ? LONGEST_HOLD_S : ATTACH_TIMEOUT_S);
+    timer_set(monitor->connection_timer, monitor->shared ? LONGEST_HOLD_S : ATTACH_TIMEOUT_S);
     if (monitor->appeared)
         set_trouble(monitor, NULL);
     else
@@ -134,7 +135,7 @@ static void handle_slow_attempt(struct monitor *monitor)
         monitor_disconnect(monitor);
         monitor->wants_survey |= !monitor->appeared;
         if (monitor->wants_sample || monitor->owes_resized)
-            start_timer(monitor->connection_timer, BUSY_RETRY_S);
+            timer_set(monitor->connection_timer, BUSY_RETRY_S);
     }
 }
 
@@ -151,7 +152,7 @@ static void on_connection_timer(evutil_socket_t unused, short what, void *contex
 void monitor_connect_soon(struct monitor *monitor)
 {
     if (!evtimer_pending(monitor->connection_timer, NULL))
-        start_timer(monitor->connection_timer, 0);
+        timer_set(monitor->connection_timer, 0);
 }
 
 void monitor_poll(struct monitor *monitor)

@@ -2,6 +2,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/qmp/figures.h"
 #include "hypervisor/qmp/monitor_state.h"
+#include "workers/timer.h"
 
 #include <math.h>
 
@@ -61,7 +62,7 @@ static void request_sample(struct vm *vm, bool with_disk_counters)
     monitor->wants_sample = true;
     monitor->with_disk_counters = with_disk_counters;
     monitor->sample_requested_s = clock_now_s();
-    start_timer(monitor->sample_timer, EXCHANGE_TIMEOUT_S);
+    timer_set(monitor->sample_timer, EXCHANGE_TIMEOUT_S);
     note_request(monitor);
     send_what_is_due(monitor);
 }
@@ -72,7 +73,7 @@ static void request_resize(struct vm *vm, int64_t target_bytes)
     resizer_set(&monitor->resizer, target_bytes);
     monitor->sampler.checked_actual_bytes = UNKNOWN; /* Our own move could hide a new DIMM's. */
     monitor->owes_resized = true;
-    start_timer(monitor->resize_timer, EXCHANGE_TIMEOUT_S);
+    timer_set(monitor->resize_timer, EXCHANGE_TIMEOUT_S);
     note_request(monitor);
     send_what_is_due(monitor);
 }
@@ -127,7 +128,7 @@ static void continue_sample(struct monitor *monitor)
         break;
     case SAMPLER_WAITS:
         monitor->phase = PHASE_WAITING;
-        start_timer(monitor->reread_timer, monitor->sampler.result.wait_s);
+        timer_set(monitor->reread_timer, monitor->sampler.result.wait_s);
         break;
     case SAMPLER_DONE:
         finish_sample(monitor);

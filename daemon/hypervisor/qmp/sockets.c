@@ -3,6 +3,7 @@
 #include "hypervisor/backend.h"
 #include "hypervisor/freshness.h"
 #include "hypervisor/qmp/monitor.h"
+#include "workers/timer.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -83,7 +84,7 @@ static void rescan(evutil_socket_t unused, short what, void *context)
         note_path(sockets, found.gl_pathv[i]);
     globfree(&found);
     g_hash_table_foreach_remove(sockets->files, was_blind ? poll_only : poll_or_retire, sockets);
-    start_timer(sockets->rescan_timer, RESCAN_INTERVAL_S);
+    timer_set(sockets->rescan_timer, RESCAN_INTERVAL_S);
 }
 
 static gboolean is_awaited(void *path, void *value, void *context)
@@ -121,7 +122,7 @@ struct hypervisor *sockets_open(struct event_base *loop, const struct hypervisor
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
         .rescan_timer = evtimer_new(loop, rescan, sockets),
     };
-    start_timer(sockets->rescan_timer, 0);
+    timer_set(sockets->rescan_timer, 0);
     return &sockets->hypervisor;
 }
 

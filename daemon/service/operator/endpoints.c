@@ -1,8 +1,8 @@
 #include "service/operator/endpoints.h"
 
 #include "service/operator/servers.h"
-#include "service/timer.h"
 #include "service/troubles.h"
+#include "workers/timer.h"
 
 #define RETRY_PERIOD_S 1.0
 

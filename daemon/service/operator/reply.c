@@ -2,6 +2,7 @@
 
 #include "host/clock.h"
 #include "service/operator/sorted_vms.h"
+#include "text/text.h"
 
 #define PIECE_BYTES 12000
 
@@ -69,16 +70,10 @@ void reply_free(struct reply *reply)
     g_free(reply);
 }
 
-static int append_bytes(const char *bytes, size_t length, void *piece)
-{
-    g_string_append_len(piece, bytes, (gssize)length);
-    return 0;
-}
-
 static void append_head(struct reply *reply)
 {
     g_string_append_c(reply->piece, '{');
-    json_dump_callback(reply->head, append_bytes, reply->piece, JSON_STYLE | JSON_EMBED);
+    json_dump_callback(reply->head, append_to_string, reply->piece, JSON_STYLE | JSON_EMBED);
     g_string_append(reply->piece, reply->sorted ? ",\"vms\":[" : "}\n");
     g_clear_pointer(&reply->head, json_decref);
 }
@@ -95,7 +90,7 @@ static void append_vms(struct reply *reply)
             g_string_append_c(reply->piece, ',');
         reply->needs_comma = true;
         json_auto_t *document = vm_document(vm, reply->view, now_s);
-        json_dump_callback(document, append_bytes, reply->piece, JSON_STYLE);
+        json_dump_callback(document, append_to_string, reply->piece, JSON_STYLE);
     }
     if (reply->position == length) {
         g_string_append(reply->piece, "]}\n");
