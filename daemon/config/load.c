@@ -242,5 +242,6 @@ bool config_drops_vms(const struct config *before, const struct config *after)
     return !was->dry_run && (now->dry_run || is_replaced(was->qmp, now->qmp) ||
                              is_replaced(was->libvirt, now->libvirt) ||
                              is_replaced(was->state_dir, now->state_dir) ||
-                             (was->proxmox != SWITCH_OFF && now->proxmox == SWITCH_OFF));
+                             (was->proxmox != SWITCH_OFF && now->proxmox == SWITCH_OFF) ||
+                             (was->incus && !now->incus));
 }

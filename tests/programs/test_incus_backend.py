@@ -3,7 +3,7 @@ import json
 import shlex
 
 from programs.fake_qemu import FakeQemu
-from programs.scene import managing
+from programs.scene import managing, roomy_host, wait_until_shrunk
 from programs.waiting import wait_for
 
 
@@ -21,3 +21,16 @@ def test_a_vm_is_found_and_one_without_a_monitor_is_reported(aerostatd, tmp_path
     assert [shlex.split(step["change"]) for step in fix if "change" in step] == [
         ["incus", "config", "set", "--project", "shop", "db",
          "raw.qemu=-qmp unix:/run/incus/shop_db/aerostat.qmp,server=on,wait=off"]]
+
+
+def test_turning_it_off_gives_memory_back(aerostatd, tmp_path_factory):
+    root = tmp_path_factory.mktemp("incus")
+    folder = root / "run/incus/web"
+    folder.mkdir(parents=True)
+    (folder / "qemu.monitor").touch()
+    environment = {"AEROSTAT_ROOT": root} | roomy_host(root)
+    with FakeQemu(folder / "aerostat.qmp") as vm, \
+            managing(aerostatd, root, qmp=None, environment=environment) as daemon:
+        wait_until_shrunk(vm)
+        daemon.reload(incus="off")
+        wait_for(lambda: vm.size_mib() == 2048, "its memory back")

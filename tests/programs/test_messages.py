@@ -93,7 +93,7 @@ def test_a_dry_run_is_calm_and_shows_real_sizes(aerostatd, tmp_path):
         for vm in daemon.status()["vms"]:
             assert (vm["size_bytes"], vm["saved_bytes"], vm["state"]) == (2 << 30, 0, "managed")
             assert vm["target_bytes"] < 1500 << 20
-        assert metric(daemon, "vm_grows_total") == 0
+        assert metric(daemon, "vm_grows_total") == 0, daemon.log()
         assert "imagined" in daemon.cli("status").stdout
 
         daemon.reload(budget="1G")

@@ -75,13 +75,16 @@ static int by_gap_per_share(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Relief comes on top of as much headroom as it got, so that a little does not open the pool. */
+/* Relief comes on top of as much headroom as it got, so that a little does not open the pool.
+ * Growth for untested cache ranks below all cache that is there, or guests would take turns. */
 static int64_t goal_bytes(const struct row *row, enum level level)
 {
     const int64_t *levels = row->request->levels_bytes;
     int64_t bytes = min_bytes(levels[level], row->bound_bytes);
     if (level == LEVEL_RELIEF)
         return min_bytes(bytes, row->grant_bytes + levels[level] - levels[LEVEL_HEADROOM]);
+    if (level == LEVEL_BUSY_CACHE || level == LEVEL_IDLE_CACHE)
+        return min_bytes(bytes, row->request->target_bytes);
     return bytes;
 }
 
