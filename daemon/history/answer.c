@@ -65,7 +65,7 @@ static void run_answer(struct job *job)
 static void finish_answer(struct job *job)
 {
     struct answer *answer = (struct answer *)job;
-    if (answer->damage)
+    if (answer->damage && answer->desk->path)
         answer->desk->troubled(answer->desk->context, answer->damage->message);
     answer->is_ready = true;
     if (answer->ready)

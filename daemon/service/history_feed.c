@@ -1,6 +1,5 @@
 #include "service/history_feed.h"
 
-#include "service/operator/totals.h"
 #include "service/troubles.h"
 #include "service/vm_list.h"
 
@@ -86,8 +85,7 @@ void history_feed(const struct daemon *daemon, double now_s)
     for (guint i = 0; i < vms->len; i++) {
         const struct managed_vm *vm = vms->pdata[i];
         struct vm_reading reading = reading_of(vm);
-        g_autofree char *key = escaped_key(vm);
-        history_add_vm(daemon->history, key, vm->label, &reading);
+        history_add_vm(daemon->history, vm->escaped_key, vm->label, &reading);
     }
     history_end_tick(daemon->history);
 }

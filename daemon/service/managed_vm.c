@@ -195,6 +195,7 @@ struct managed_vm *managed_vm_new(const struct daemon *daemon, struct vm *source
     struct managed_vm *vm = g_new(struct managed_vm, 1);
     *vm = (struct managed_vm){
         .daemon = daemon, .source = source, .real_size_bytes = UNKNOWN, .real_rss_bytes = UNKNOWN};
+    vm->escaped_key = g_uri_escape_string(source->key, "/:", FALSE);
     dry_run_init(&vm->dry_run);
     watch_process(vm, now_s);
     resolve_settings(vm, now_s);
@@ -227,6 +228,7 @@ void managed_vm_free(struct managed_vm *vm)
     unwatch_process(vm);
     guest_free(vm->guest);
     g_free(vm->label);
+    g_free(vm->escaped_key);
     g_free(vm);
 }
 

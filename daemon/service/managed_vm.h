@@ -24,6 +24,7 @@ struct managed_vm {
     struct vm *source; /* the hypervisor's view of it */
     struct guest *guest;
     char *label;           /* its name, as printable text */
+    char *escaped_key;     /* its key in plain ASCII; unlike names, no two are alike */
     struct vm_facts facts; /* as the controller has them */
     struct vm_policy policy;
     int64_t own_floor_bytes; /* the minimum that the VM itself carries; else UNKNOWN */

@@ -31,6 +31,7 @@ static void add_vm(struct daemon *daemon, struct vm *source)
     vm->daemon = daemon;
     vm->source = source;
     vm->label = printable_text(source->name);
+    vm->escaped_key = g_uri_escape_string(source->key, "/:", FALSE);
     vm->facts = source->facts;
     vm->policy = vm_settings_resolve(daemon->config, source, NULL).policy;
     vm->guest = guest_new(daemon->controller, &vm->policy, &vm->facts, 1);

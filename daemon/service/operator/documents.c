@@ -239,7 +239,7 @@ json_t *vm_document(const struct managed_vm *vm, enum vm_view view, double now_s
 {
     json_t *document = json_object();
     put_text(document, "label", vm->label);
-    put_new_text(document, "key", escaped_key(vm));
+    put_text(document, "key", vm->escaped_key);
     if (view == VIEW_NAMES)
         return document;
 

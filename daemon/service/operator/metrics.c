@@ -216,8 +216,7 @@ static char *vm_labels(const struct managed_vm *vm)
     g_autoptr(GString) name = g_string_new(vm->label);
     g_string_replace(name, "\\", "\\\\", 0);
     g_string_replace(name, "\"", "\\\"", 0);
-    g_autofree char *key = escaped_key(vm);
-    return g_strconcat("vm=\"", name->str, "\",key=\"", key, "\"", NULL);
+    return g_strconcat("vm=\"", name->str, "\",key=\"", vm->escaped_key, "\"", NULL);
 }
 
 struct scrape *scrape_new(const struct daemon *daemon)

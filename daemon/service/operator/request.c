@@ -39,11 +39,8 @@ static struct reply *refuse(const char *problem, const char *untrusted)
 /* A key beats an id, and an id a name: whoever names a VM must not hide another one. */
 static int match_rank(const struct managed_vm *vm, const char *word)
 {
-    if (g_str_has_prefix(word, vm->source->backend)) {
-        g_autofree char *key = escaped_key(vm);
-        if (strcmp(word, key) == 0)
-            return 3;
-    }
+    if (strcmp(word, vm->escaped_key) == 0)
+        return 3;
     if (g_strcmp0(word, vm->source->id) == 0)
         return 2;
     return strcmp(word, vm->label) == 0 || strcmp(word, vm->source->name) == 0;
@@ -69,8 +66,8 @@ static struct reply *refuse_ambiguous(const GPtrArray *matches)
 {
     g_autoptr(GString) keys = g_string_new(NULL);
     for (guint i = 0; i < MIN(matches->len, MOST_KEYS_LISTED); i++) {
-        g_autofree char *key = escaped_key(matches->pdata[i]);
-        g_string_append_printf(keys, " %s", key);
+        const struct managed_vm *vm = matches->pdata[i];
+        g_string_append_printf(keys, " %s", vm->escaped_key);
     }
     return reply_with_error("%u VMs have that name; give a key instead:%s%s", matches->len,
                             keys->str, matches->len > MOST_KEYS_LISTED ? " ..." : "");

@@ -42,8 +42,3 @@ struct totals sum_vms(const struct daemon *daemon)
     }
     return totals;
 }
-
-char *escaped_key(const struct managed_vm *vm)
-{
-    return g_uri_escape_string(vm->source->key, "/:", FALSE);
-}

@@ -20,6 +20,3 @@ struct totals sum_vms(const struct daemon *daemon);
 /* The controller's report, but in a dry run with the real size and RSS, and without the guest's
  * imagined figures. */
 struct guest_report shown_report(const struct managed_vm *vm);
-
-/* Its key in plain ASCII. Unlike names, no two are alike. The caller frees it. */
-char *escaped_key(const struct managed_vm *vm);
