@@ -7,9 +7,35 @@ struct range {
     double high_mib;
 };
 
-/* What the host would get back. The low end is the resident memory that is free in the guest,
- * beyond what a shrink would leave, and as far as the controller would have taken it. Only a real
- * probe tells how much of the cache could go too. */
+static int64_t present_size_bytes(const struct vm_reading *vm)
+{
+    return vm->size_bytes == UNKNOWN ? vm->configured_bytes : vm->size_bytes;
+}
+
+/* Resident memory that is free in the guest, beyond what a shrink would leave, and as far as the
+ * controller would have taken it. What free page reporting or KSM frees is no saving of ours. */
+static int64_t sure_saving_bytes(const struct vm_reading *vm)
+{
+    if (vm->reports_free_pages || vm->cache_bytes == UNKNOWN)
+        return 0;
+    int64_t kept_bytes =
+        max_bytes(vm->need_bytes + vm->cache_bytes + vm->headroom_bytes, vm->floor_bytes);
+    int64_t touched_bytes =
+        min_bytes(vm->resident_bytes - QEMU_OVERHEAD_BYTES, present_size_bytes(vm));
+    return min_bytes(touched_bytes - kept_bytes, vm->imagined_saved_bytes) -
+           max_bytes(vm->shared_bytes, 0);
+}
+
+/* All but the need and the cache that is known to stay. A spell of reads makes all cache look hot,
+ * but does not bring back what was taken before it. */
+static int64_t best_saving_bytes(const struct vm_reading *vm)
+{
+    int64_t kept_cache_bytes = vm->keeps_cache ? vm->cache_bytes : vm->hot_cache_bytes;
+    return max_bytes(vm->resident_bytes - vm->need_bytes - max_bytes(kept_cache_bytes, 0),
+                     vm->imagined_saved_bytes);
+}
+
+/* What the host would get back. Only a real probe tells how much of the cache could go. */
 static struct range trial_range(const struct vm_reading *vm)
 {
     if (vm->yield != YIELD_ALWAYS)
@@ -17,21 +43,12 @@ static struct range trial_range(const struct vm_reading *vm)
     if (vm->resident_bytes == UNKNOWN || vm->need_bytes == UNKNOWN)
         return (struct range){NAN, NAN};
 
-    int64_t size_bytes = vm->size_bytes == UNKNOWN ? vm->configured_bytes : vm->size_bytes;
-    int64_t cached_bytes =
-        vm->cache_bytes == UNKNOWN ? size_bytes : vm->need_bytes + vm->cache_bytes;
-    int64_t most_kept_bytes = max_bytes(cached_bytes + vm->headroom_bytes, vm->floor_bytes);
     int64_t least_kept_bytes =
-        vm->keeps_cache && vm->cache_bytes != UNKNOWN ? cached_bytes : vm->need_bytes;
+        vm->need_bytes + (vm->keeps_cache ? max_bytes(vm->cache_bytes, 0) : 0);
     int64_t largest_balloon_bytes =
-        max_bytes(size_bytes - max_bytes(least_kept_bytes, vm->floor_bytes), 0);
-
-    int64_t touched_bytes = min_bytes(vm->resident_bytes - QEMU_OVERHEAD_BYTES, size_bytes);
-    int64_t free_bytes = min_bytes(touched_bytes - most_kept_bytes, vm->imagined_saved_bytes);
-    return (struct range){
-        to_mib(clamp_bytes(free_bytes, 0, largest_balloon_bytes)),
-        to_mib(clamp_bytes(vm->resident_bytes - least_kept_bytes, 0, largest_balloon_bytes)),
-    };
+        max_bytes(present_size_bytes(vm) - max_bytes(least_kept_bytes, vm->floor_bytes), 0);
+    return (struct range){to_mib(clamp_bytes(sure_saving_bytes(vm), 0, largest_balloon_bytes)),
+                          to_mib(clamp_bytes(best_saving_bytes(vm), 0, largest_balloon_bytes))};
 }
 
 static double increase(int64_t count, int64_t before)

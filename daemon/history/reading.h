@@ -26,6 +26,7 @@ struct harm_counters {
 struct vm_reading {
     enum yield yield;
     bool keeps_cache;
+    bool reports_free_pages;
     bool squeezed;
     int64_t configured_bytes;
     int64_t floor_bytes;
@@ -37,6 +38,7 @@ struct vm_reading {
     int64_t hot_cache_bytes;
     int64_t resident_bytes;
     int64_t saved_bytes;
+    int64_t shared_bytes;         /* of the resident ones, by KSM; known only in a dry run */
     int64_t imagined_saved_bytes; /* by the orders that a dry run has held back; else 0 */
     struct harm_counters harm;
 };

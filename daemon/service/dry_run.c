@@ -70,6 +70,7 @@ struct sample dry_run_imagine(struct dry_run *dry_run, const struct sample *real
         int64_t guest_rss_bytes = min_bytes(real->rss_bytes, real->actual_after_bytes);
         dry_run->freed_bytes = clamp_bytes(guest_rss_bytes - dry_run->resident_bytes,
                                            dry_run->evicted_bytes, guest_rss_bytes);
+        dry_run->shared_bytes = real->ksm_bytes;
         sample.rss_bytes -= dry_run->freed_bytes;
         sample.ksm_bytes = min_bytes(sample.ksm_bytes, sample.rss_bytes);
     }

@@ -11,6 +11,7 @@ struct dry_run {
     int64_t evicted_bytes;  /* real cache that the guest would no longer have */
     int64_t resident_bytes; /* the most of its memory that would be resident */
     int64_t freed_bytes;    /* what the host would have got back */
+    int64_t shared_bytes;   /* real, by KSM */
     int64_t disk_bytes;     /* read and written, at the last sample with disk counters */
     int64_t cache_bytes;    /* real, at that sample */
 };

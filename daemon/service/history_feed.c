@@ -37,6 +37,7 @@ static struct vm_reading reading_of(const struct managed_vm *vm)
     return (struct vm_reading){
         .yield = yield_of(&report),
         .keeps_cache = vm->policy.cache == CACHE_KEEP,
+        .reports_free_pages = vm->facts.has_free_page_reporting,
         .squeezed = report.squeezed,
         .configured_bytes = vm->facts.configured_bytes,
         .floor_bytes = vm->policy.floor_bytes,
@@ -52,6 +53,7 @@ static struct vm_reading reading_of(const struct managed_vm *vm)
         .hot_cache_bytes = report.hot_cache_bytes,
         .resident_bytes = vm->real_rss_bytes,
         .saved_bytes = savings_bytes(&vm->savings),
+        .shared_bytes = vm->dry_run.shared_bytes,
         .imagined_saved_bytes = vm->dry_run.freed_bytes,
         .harm = {(int64_t)vm->counts.distresses, vm->harm.totals.reread_bytes},
     };

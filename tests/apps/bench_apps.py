@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from apps.debian_guest import IMAGES
-from apps.trials import RUN_S, VARIANTS, Runner, Trial
+from apps.trials import DEFLATE_ON_OOM, PLAIN, RUN_S, UNMANAGED, VARIANTS, Runner, Trial
 from apps.workloads import APPLICATIONS
 
 LEAST_SHARE = 0.97
@@ -13,6 +13,14 @@ LEGEND = """
 Share is of the unmanaged guest's work. Emulation makes time noisy, so it is judged by
   reads  the disk reads that the same work took, where the throttled disk is the bottleneck
   paced  the work done or, if lower, the speed had each disk read held the load up"""
+
+LEAST_HELD_SHARE = 0.9
+RSS_NOISE_MIB = 16  # Guests from which nothing was taken have differed by up to 11.
+RANGE_ROW = "{:16} {:>16} {:>9} {:>9}  {}"
+RANGE_LEGEND = f"""
+The range is from a dry run on the unmanaged guest. It holds if it has both of the plain guest's
+  Reported  mean saving in its daemon's report
+  Less RSS  mean RSS below the unmanaged guest's, give or take {RSS_NOISE_MIB} MiB of noise"""
 
 
 def parse_arguments():
@@ -35,8 +43,10 @@ def parse_arguments():
 def judge(trial, result, unmanaged):
     """Prints a row, and returns whether it passes."""
     share = result.share_of(unmanaged)
-    faults = [fault for fault, found in [("a kill", result.kills), ("slowed", share < LEAST_SHARE),
-                                         ("the load ended", "status" in result.report)] if found]
+    checks = {"a kill": result.kills, "slowed": share < LEAST_SHARE,
+              "the load ended": "status" in result.report,
+              "the dry run resized it": trial.variant == UNMANAGED and result.was_resized()}
+    faults = [fault for fault, found in checks.items() if found]
     measure = "paced" if trial.workload.units_per_s else "reads"
     print(ROW.format(trial.workload.name, trial.variant,
                      f"{result.work():.0f} {trial.workload.unit}s",
@@ -44,6 +54,34 @@ def judge(trial, result, unmanaged):
                      result.kills, f"{share:.1%}",
                      measure + (f"  FAILED: {', '.join(faults)}" if faults else "")))
     return not faults
+
+
+def judge_range(unmanaged, plain):
+    """Prints a row, and returns whether the dry run's range holds the real saving."""
+    low_mib, high_mib = unmanaged.imagined_range_mib()
+    reported_mib = plain.reported_saving_mib()
+    less_rss_mib = unmanaged.mean_rss_mib() - plain.mean_rss_mib()
+    holds = (low_mib <= reported_mib <= high_mib and
+             low_mib - RSS_NOISE_MIB <= less_rss_mib <= high_mib + RSS_NOISE_MIB)
+    print(RANGE_ROW.format(plain.workload.name, f"{low_mib:.0f} to {high_mib:.0f}",
+                           f"{reported_mib:.0f}", f"{less_rss_mib:.0f}", "yes" if holds else "NO"))
+    return holds
+
+
+def judge_ranges(by_variant):
+    print("\n" + RANGE_ROW.format("Workload", "Range, MiB", "Reported", "Less RSS", "Holds"))
+    held = list(map(judge_range, by_variant[UNMANAGED], by_variant[PLAIN]))
+    print(f"{RANGE_LEGEND}\nThe range holds for {sum(held)} of {len(held)} workloads.")
+    return sum(held) / len(held) >= LEAST_HELD_SHARE
+
+
+def print_total_rss(by_variant):
+    totals_mib = {variant: sum(result.mean_rss_mib() for result in results)
+                  for variant, results in by_variant.items()}
+    managed = [f"{variant} {totals_mib[variant]:.0f} MiB "
+               f"({totals_mib[variant] / totals_mib[UNMANAGED]:.1%})"
+               for variant in (DEFLATE_ON_OOM, PLAIN)]
+    print(f"Sum of mean RSS: unmanaged {totals_mib[UNMANAGED]:.0f} MiB,", ", ".join(managed))
 
 
 def main():
@@ -55,7 +93,12 @@ def main():
     results = runner.run(trials)
     print(ROW.format("Workload", "Guest", "Work", "Reads/unit", "Mean RSS", "Kills", "Share", "By"))
     passed = [judge(trial, result, results[trial.unmanaged()]) for trial, result in results.items()]
-    print(f"{LEGEND}\nTraces and logs are in {arguments.results}")
+    print(LEGEND)
+    by_variant = {variant: [results[trial] for trial in trials if trial.variant == variant]
+                  for variant in VARIANTS}
+    passed.append(judge_ranges(by_variant))
+    print(f"\nTraces and logs are in {arguments.results}")
+    print_total_rss(by_variant)
     return 0 if all(passed) else 1
 
 

@@ -1,4 +1,5 @@
 """The Debian 13 guest that build-images makes, with free page reporting."""
+import sys
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from programs.waiting import cpu_s
 IMAGES = Path(__file__).resolve().parents[2] / "build/apps"
 PROGRAM = "qemu-system-x86_64"
 LOADS = Path(__file__).with_name("loads.py")
+WITHOUT_HUGE_PAGES = Path(__file__).with_name("without_huge_pages.py")
 # The kernel's self-tests and mitigations only cost time under emulation.
 KERNEL_OPTIONS = "root=/dev/vda rw rootflags=noatime cryptomgr.notests mitigations=off"
 STATISTICS = {"total_mib": "stat-total-memory", "available_mib": "stat-available-memory",
@@ -35,6 +37,8 @@ class DebianGuest(QemuGuest):
                 *numa_options(workload.max_mib, workload.numa_nodes)])
         if qemu == "10":
             self._command[self._command.index(PROGRAM)] = IMAGES / "qemu10" / PROGRAM
+        # The lab cannot tune khugepaged as the service does, and it would refill a shrunk guest.
+        self._command[:0] = [sys.executable, WITHOUT_HUGE_PAGES]
 
     def throttle_reads(self, per_s, mib_per_s):
         self.qmp("block_set_io_throttle", device="root", iops=0, iops_rd=per_s, iops_wr=0,

@@ -1,7 +1,14 @@
 """What a trial left in its folder, and the figures that follow from it."""
 import csv
 import json
+import math
 import statistics
+
+from programs.qmp_client import MIB
+
+
+def to_mib(size_bytes):
+    return math.nan if size_bytes is None else size_bytes / MIB
 
 
 class Result:
@@ -10,6 +17,7 @@ class Result:
         summary = json.loads((folder / "summary.json").read_text())
         self.kills = summary["kills"]
         self.report = summary["report"]
+        self._history = (summary["history"] or {}).get("host", {})
         self.log = (folder / "aerostatd.log").read_text()
         with open(folder / "trace.csv", newline="") as trace:
             self.rows = [{name: float(value) for name, value in row.items()}
@@ -31,6 +39,18 @@ class Result:
 
     def mean_rss_mib(self):
         return statistics.mean(self.series("rss_mib"))
+
+    def reported_saving_mib(self):
+        """The mean saving in `aerostat report`, or NaN."""
+        return to_mib(self._history.get("mean_saved_bytes"))
+
+    def imagined_range_mib(self):
+        """The ends of a dry run's range in `aerostat report`, or NaN."""
+        saving = self._history.get("imagined_saving") or {}
+        return to_mib(saving.get("low_bytes")), to_mib(saving.get("high_bytes"))
+
+    def was_resized(self):
+        return set(self.series("size_mib")) != {self.workload.max_mib}
 
     def reads_per_unit(self):
         return self.rise("reads") / max(self.work(), 1)

@@ -1,4 +1,6 @@
-"""Runs workloads side by side, each in a guest of its own under a daemon of its own."""
+"""Runs workloads side by side, each in a guest of its own under a daemon of its own.
+
+An unmanaged guest's daemon makes a dry run, so it never moves the balloon."""
 import contextlib
 import csv
 import hashlib
@@ -43,8 +45,7 @@ class Trial:
 
     def inputs(self):
         """A digest of what decides the outcome."""
-        files = [IMAGES / "guest/inputs", LOADS, LOADS.with_name("debian_guest.py")]
-        files += [] if self.variant == UNMANAGED else [built_daemon()]
+        files = [IMAGES / "guest/inputs", LOADS, LOADS.with_name("debian_guest.py"), built_daemon()]
         return hashlib.sha256(b"".join([repr(self).encode(), *map(Path.read_bytes, files)])
                               ).hexdigest()
 
@@ -113,17 +114,14 @@ class Runner:
             with self._cores:
                 self._check_stopping()
                 job = prepare(guest, trial.workload)
-            daemon = None
-            if trial.variant == UNMANAGED:
-                guest.poll_statistics(1)
-            else:
-                daemon = stack.enter_context(
-                    Daemon(built_daemon(), qmp=guest.qmp_path, environment=roomy_host(directory)))
+            daemon = stack.enter_context(
+                Daemon(built_daemon(), qmp=guest.qmp_path, environment=roomy_host(directory),
+                       dry_run="yes" if trial.variant == UNMANAGED else None))
             print(f"{time.strftime('%T')} {trial} has started", file=sys.stderr)
             guest.run(f"kill -USR1 {job.report()['pid']:.0f}")
             self._trace(trial, guest, job, daemon, folder)
-            summary = {"kills": guest.kills(), "report": job.report(),
-                       "status": daemon and daemon.status()}
+            summary = {"kills": guest.kills(), "report": job.report(), "status": daemon.status(),
+                       "history": json.loads(daemon.cli("report", "--json").stdout or "null")}
             (folder / "summary.json").write_text(json.dumps(summary, indent=2))
 
     def _trace(self, trial, guest, job, daemon, folder):
@@ -138,7 +136,7 @@ class Runner:
                 if second == 0:
                     trace.writerow(row)
                 trace.writerow(round(value, 2) for value in row.values())
-                (folder / "aerostatd.log").write_text(daemon.log() if daemon else "")
+                (folder / "aerostatd.log").write_text(daemon.log())
 
 
 def prepare(guest, workload):

@@ -173,9 +173,9 @@ START_TEST(a_dry_run_gives_a_range_and_no_saving)
         bool keeps_cache;
         int floor_mib, resident_mib, low_mib, high_mib;
     } cases[] = {
-        {YIELD_ALWAYS, false, 512, 6144, 2688, 5120}, {YIELD_ALWAYS, true, 512, 6144, 2688, 3072},
-        {YIELD_ALWAYS, false, 7168, 6144, 0, 1024},   {YIELD_ALWAYS, false, 512, 3200, 0, 2176},
-        {YIELD_ALWAYS, false, 512, 8000, 3072, 6976}, {YIELD_IN_SHORTAGE, false, 512, 6144, 0, 0},
+        {YIELD_ALWAYS, false, 512, 6144, 2688, 4608}, {YIELD_ALWAYS, true, 512, 6144, 2688, 3072},
+        {YIELD_ALWAYS, false, 7168, 6144, 0, 1024},   {YIELD_ALWAYS, false, 512, 3200, 0, 3072},
+        {YIELD_ALWAYS, false, 512, 8000, 3072, 6464}, {YIELD_IN_SHORTAGE, false, 512, 6144, 0, 0},
         {YIELD_NEVER, false, 512, 6144, 0, 0},
     };
     host.dry_run = web.squeezed = true;
@@ -188,6 +188,26 @@ START_TEST(a_dry_run_gives_a_range_and_no_saving)
     ck_assert_double_eq(figure("host/imagined_saving/high_bytes") / MIB, cases[_i].high_mib);
     ck_assert_double_nan(figure("vms/0/mean_saved_bytes"));
     ck_assert_double_nan(figure("vms/0/harm/squeezed_s"));
+}
+END_TEST
+
+START_TEST(a_dry_run_takes_no_credit_for_reporting_or_ksm)
+{
+    host.dry_run = true;
+    web.reports_free_pages = _i == 0;
+    web.shared_bytes = _i * GIB;
+    run_for(10);
+    ck_assert_double_eq(figure("vms/0/imagined_saving/low_bytes") / MIB, _i ? 2688 - 1024 : 0);
+}
+END_TEST
+
+START_TEST(a_dry_run_promises_nothing_from_a_guest_that_uses_all_its_memory)
+{
+    host.dry_run = true;
+    web.hot_cache_bytes = web.cache_bytes = web.resident_bytes - web.need_bytes;
+    web.imagined_saved_bytes = 0;
+    run_for(10);
+    ck_assert_double_eq(figure("vms/0/imagined_saving/high_bytes"), 0);
 }
 END_TEST
 
@@ -400,6 +420,8 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_report_holds_peaks_means_and_new_harm);
     tcase_add_loop_test(tests, a_dry_run_gives_a_range_and_no_saving, 0, 7);
+    tcase_add_loop_test(tests, a_dry_run_takes_no_credit_for_reporting_or_ksm, 0, 2);
+    tcase_add_test(tests, a_dry_run_promises_nothing_from_a_guest_that_uses_all_its_memory);
     tcase_add_loop_test(tests, every_tier_agrees_with_the_readings_however_the_clock_jumps, 0, 2);
     tcase_add_loop_test(tests, old_periods_go_but_not_because_the_clock_is_wrong, 0, 2);
     tcase_add_test(tests, the_limit_takes_detail_before_days);

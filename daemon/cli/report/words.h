@@ -32,8 +32,8 @@ char *name_words(const json_t *vms, size_t index);
     "there is a week. Cache that is read without any disk traffic looks unused, so check a "      \
     "database before you shrink it."
 
-#define IMAGINED_NOTE                                                                             \
-    "Imagined savings come from a dry run, which took nothing. The low end is resident memory "   \
-    "that is free in the guest; the high end adds all its cache. A VM that would be shrunk only " \
-    "in a shortage, or never, counts as zero. The range has not been checked against real "       \
-    "applications."
+#define IMAGINED_NOTE                                                                           \
+    "Imagined savings come from a dry run, which took nothing. The low end is resident memory " \
+    "that is free in the guest, unless the guest already returns that by itself. The high end " \
+    "adds all the cache that it was not seen to use. A VM that would be shrunk only in a "      \
+    "shortage, or never, counts as zero."
