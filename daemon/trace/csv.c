@@ -58,7 +58,7 @@ static bool read_row(struct csv_reader *reader, struct trace_row *row, GError **
         !read_size(reader, ROLE_AMOUNT, total_bytes, &row->used_bytes, error))
         return false;
     if (columns->amount_is_available)
-        row->used_bytes = total_bytes - row->used_bytes;
+        row->used_bytes = total_bytes > 0 ? total_bytes - row->used_bytes : NAN;
     return !(row->used_bytes < 0) ||
            table_fail(reader->table, columns->index[ROLE_AMOUNT], "is more than the VM has", error);
 }

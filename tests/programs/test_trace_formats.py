@@ -272,6 +272,11 @@ def test_proxmox_rows_of_a_stopped_vm_are_missing_and_each_list_is_a_vm(replay):
     assert "includes page cache" in traces[0]["notes"][0]
 
 
+def test_available_memory_before_any_total_is_a_missing_value(replay):
+    text = table("time,mem_total_mb,mem_available_mb", ",3000", "4096,3000")
+    assert replay.json(text)["total"]["rows"] == 1
+
+
 def test_each_prometheus_series_is_a_trace(replay):
     text = answer(series([GIB, "NaN"], domain="web1"), series([GIB, GIB], domain="db", job="kvm"))
     traces = replay.json(text, "--max=4G")["traces"]
