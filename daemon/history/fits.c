@@ -33,6 +33,7 @@ struct demand {
     double coinciding_mib; /* and at the forecast peak of their sum */
     size_t forecast_vms;
     double history_s;
+    double growth_days;
 };
 
 static double full_size_mib(const struct vm_reading *vm)
@@ -116,7 +117,7 @@ static double joint_peak_mib(const struct forecast *sum, double peaks_mib, doubl
     if (sum->covered_s < LEAST_HISTORY_S)
         return peaks_mib;
     double by_chance_mib = fmin(sum->expected_mib + CHANCE_SHARE * swings_mib, peaks_mib);
-    return fmax(forecast_peak_mib(sum, 0), by_chance_mib) + sum->growth_mib_per_day * PLANNED_DAYS;
+    return fmax(forecast_peak_mib(sum), by_chance_mib) + forecast_growth_mib(sum);
 }
 
 static struct demand add_up(const struct tally *tally, const struct fits_query *query)
@@ -141,6 +142,7 @@ static struct demand add_up(const struct tally *tally, const struct fits_query *
     }
     struct forecast sum = forecast_sum(tally, peaks_mib);
     demand.history_s = sum.covered_s;
+    demand.growth_days = sum.growing_days;
     demand.apart_mib = fixed_mib + peaks_mib;
     demand.coinciding_mib =
         fmin(fixed_mib + joint_peak_mib(&sum, peaks_mib, swings_mib), demand.full_mib);
@@ -204,7 +206,7 @@ static json_t *fits_document(const struct fits_query *query, const struct demand
                      json_bytes(demand->coinciding_mib), "overhead_bytes",
                      (json_int_t)QEMU_OVERHEAD_BYTES, "vms", (json_int_t)query->vm_count,
                      "forecast_vms", (json_int_t)demand->forecast_vms, "history_s",
-                     (json_int_t)demand->history_s, "growth_days", PLANNED_DAYS);
+                     (json_int_t)demand->history_s, "growth_days", (int)demand->growth_days);
 }
 
 GString *compose_fits(struct store *store, const struct fits_query *query, GError **error)

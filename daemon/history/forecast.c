@@ -218,7 +218,9 @@ struct forecast forecast_days(struct forecaster *forecaster, const struct day da
     if (peak_growth.mib_per_day > growth.mib_per_day)
         growth = peak_growth;
 
-    struct forecast forecast = {.growth_mib_per_day = growth.mib_per_day, .peak_mib = NAN};
+    struct forecast forecast = {.growth_mib_per_day = growth.mib_per_day,
+                                .growing_days = (double)growth.days,
+                                .peak_mib = NAN};
     struct series peaks = {.count = FORECAST_DAYS, .rows_a_day = 1};
     for (size_t i = 0; i < FORECAST_DAYS; i++) {
         if (!(days[i].covered_s > 0))
@@ -255,10 +257,15 @@ void forecast_hours(struct forecaster *forecaster, const float peaks_mib[FORECAS
     fill_pattern(&curve, period, DAY_HOURS, ret_daily_mib);
 }
 
-double forecast_peak_mib(const struct forecast *forecast, double days_ahead)
+double forecast_peak_mib(const struct forecast *forecast)
 {
     double likely_mib = forecast->expected_mib + PLANNED_SPREADS * forecast->spread_mib;
-    return fmax(forecast->peak_mib, likely_mib) + forecast->growth_mib_per_day * days_ahead;
+    return fmax(forecast->peak_mib, likely_mib);
+}
+
+double forecast_growth_mib(const struct forecast *forecast)
+{
+    return forecast->growth_mib_per_day * forecast->growing_days;
 }
 
 double forecast_days_until(const struct forecast *forecast, double limit_mib)

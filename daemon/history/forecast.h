@@ -24,6 +24,7 @@ struct day {
 struct forecast {
     double covered_s;
     double growth_mib_per_day;    /* 0 unless use has risen steadily */
+    double growing_days;          /* for which that has lasted */
     double peak_mib;              /* the highest seen, with the growth since then */
     double weekly_mib[WEEK_DAYS]; /* each weekday's expected peak, at today's level */
     double expected_mib;          /* the expected peak of the busiest weekday */
@@ -44,8 +45,12 @@ struct forecast forecast_days(struct forecaster *forecaster, const struct day da
 void forecast_hours(struct forecaster *forecaster, const float peaks_mib[FORECAST_HOURS],
                     double ret_daily_mib[DAY_HOURS]);
 
-/* The peak to plan for over the coming days. It is never below one that was seen. */
-double forecast_peak_mib(const struct forecast *forecast, double days_ahead);
+/* The peak to plan for at today's level. It is never below one that was seen. */
+double forecast_peak_mib(const struct forecast *forecast);
+
+/* The growth to plan for: it goes on for as long again as it has lasted. On business VMs, a week's
+ * steady rise mostly stops or turns back. */
+double forecast_growth_mib(const struct forecast *forecast);
 
 /* Days until the expected peak reaches the limit by growth; INFINITY without growth. */
 double forecast_days_until(const struct forecast *forecast, double limit_mib);

@@ -4,15 +4,15 @@
 
 #include <math.h>
 
-/* Measured on business VMs: a new peak passes the old one by much the same amount in small VMs as
- * in large ones, so a fixed margin is exceeded less often than a percentage of equal total. */
-#define LEAST_MARGIN_MIB 512.0
+/* Fitted on business VMs. A new spike rises by much the same amount in small VMs as in large ones,
+ * and from the usual peak: one spike in the past does not make the next any higher. */
+#define SPIKE_ROOM_MIB 768.0
 
 #define SIZE_STEP_MIB 128.0
 
-double size_for_peak_mib(double peak_mib)
+double size_for_peaks_mib(double usual_mib, double highest_mib)
 {
-    double size_mib = fmax(peak_mib + LEAST_MARGIN_MIB, peak_mib / (1 - AVAILABLE_SHARE));
+    double size_mib = fmax(usual_mib + SPIKE_ROOM_MIB, highest_mib / (1 - AVAILABLE_SHARE));
     return ceil(size_mib / SIZE_STEP_MIB) * SIZE_STEP_MIB;
 }
 
@@ -20,6 +20,7 @@ double recommended_mib(const struct forecast *need, const struct forecast *worki
 {
     if (working->covered_s < LEAST_HISTORY_S)
         return NAN;
-    return size_for_peak_mib(forecast_peak_mib(working, 0) +
-                             need->growth_mib_per_day * PLANNED_DAYS);
+    double growth_mib = forecast_growth_mib(need);
+    double usual_mib = isnan(working->expected_mib) ? working->peak_mib : working->expected_mib;
+    return size_for_peaks_mib(usual_mib + growth_mib, working->peak_mib + growth_mib);
 }

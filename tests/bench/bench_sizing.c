@@ -1,5 +1,6 @@
 /* How often the sizes from `report` and `fits` are exceeded, beside simpler rules that are scaled
- * to the same total memory. It learns from ten days, and is judged on the next four.
+ * to the same total memory. It learns from ten days, and is judged on the next four. As those
+ * counts are small, it then rotates the days, so that each run of four is judged in turn.
  *
  *     bench_sizing TRACE_FOLDER [GLOB]
  *
@@ -18,7 +19,9 @@ enum {
     DAY_ROWS = DAY_S / ROW_S,
     LEARNED_DAYS = 10,
     LEARNED_ROWS = LEARNED_DAYS * DAY_ROWS,
-    ROWS = 14 * DAY_ROWS,
+    DAYS = 14,
+    ROWS = DAYS * DAY_ROWS,
+    TOTALS = 7,
     VPA_DAYS = 8,
     HOSTS = 200,
     VMS_A_HOST = 10,
@@ -44,12 +47,34 @@ struct subject {
     double size_mib[RULE_COUNT];
 };
 
+/* Element 0 is at aerostat's own total, and the others are at `totals`. */
+struct score {
+    double own_total; /* over the sum of peaks */
+    size_t rows[TOTALS][RULE_COUNT];
+    size_t days[TOTALS][RULE_COUNT];
+};
+
+struct contest {
+    const char *title;
+    double totals[TOTALS - 1]; /* over the sum of peaks */
+    struct score in_order;
+    struct score rotated;
+};
+
 static double peak_mib(const struct subject *subject, size_t first, size_t count)
 {
     double peak = 0;
     for (size_t i = first; i < first + count; i++)
         peak = fmax(peak, subject->used_mib[i]);
     return peak;
+}
+
+static double mean_daily_peak_mib(const struct subject *vm)
+{
+    double sum_mib = 0;
+    for (size_t day = 0; day < LEARNED_DAYS; day++)
+        sum_mib += peak_mib(vm, day * DAY_ROWS, DAY_ROWS);
+    return sum_mib / LEARNED_DAYS;
 }
 
 /* The 90th percentile of eight daily peaks, with a half-life of a day. */
@@ -133,7 +158,7 @@ static void size_vms(struct store *store, struct subject *vms, size_t count)
         size_mib[AEROSTAT] = mib_of(json_object_get(vm, "forecast"), "recommended_bytes");
         size_mib[PEAK] = peak_mib(&vms[i], 0, LEARNED_ROWS);
         size_mib[VPA] = vpa_mib(&vms[i]);
-        size_mib[NO_REGRESSION] = size_for_peak_mib(size_mib[PEAK]);
+        size_mib[NO_REGRESSION] = size_for_peaks_mib(mean_daily_peak_mib(&vms[i]), size_mib[PEAK]);
     }
 }
 
@@ -171,45 +196,94 @@ static double total_mib(const struct subject *subjects, size_t count, enum rule 
     return total;
 }
 
-/* `share` scales the total, so that the rules are also compared where they fail more often. */
-static void judge(const struct subject *subjects, size_t count, double share)
+static void count_exceeded(const struct subject *subject, double size_mib, size_t *rows,
+                           size_t *days)
 {
-    static const char *const names[RULE_COUNT] = {"aerostat", "peak + a percentage", "VPA's rule",
-                                                  "aerostat without the regression"};
-    double wanted_mib = share * total_mib(subjects, count, AEROSTAT);
-    printf("  At %.0f%% of aerostat's total, which is %.2f times the sum of peaks\n", 100 * share,
-           wanted_mib / total_mib(subjects, count, PEAK));
-    for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
-        double scale = wanted_mib / total_mib(subjects, count, rule);
-        size_t rows = 0;
-        size_t days = 0;
-        for (size_t i = 0; i < count; i++) {
-            double size_mib = scale * subjects[i].size_mib[rule];
-            for (size_t row = LEARNED_ROWS; row < ROWS; row++) {
-                rows += subjects[i].used_mib[row] > size_mib;
-                days += row % DAY_ROWS == 0 && peak_mib(&subjects[i], row, DAY_ROWS) > size_mib;
-            }
-        }
-        printf("    %-32s exceeded in %5zu rows, on %3zu of %zu days\n", names[rule], rows, days,
-               count * (ROWS - LEARNED_ROWS) / DAY_ROWS);
+    for (size_t row = LEARNED_ROWS; row < ROWS; row++) {
+        *rows += subject->used_mib[row] > size_mib;
+        *days += row % DAY_ROWS == 0 && peak_mib(subject, row, DAY_ROWS) > size_mib;
     }
 }
 
-static void compare(struct store *store, struct subject *vms, size_t count)
+static void judge(struct contest *contest, const struct subject *subjects, size_t count,
+                  bool is_in_order)
 {
+    struct score *score = &contest->rotated;
+    double peaks_mib = total_mib(subjects, count, PEAK);
+    double own_total = total_mib(subjects, count, AEROSTAT) / peaks_mib;
+    for (size_t at = 0; at < TOTALS; at++) {
+        double wanted_mib = (at ? contest->totals[at - 1] : own_total) * peaks_mib;
+        for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
+            double scale = wanted_mib / total_mib(subjects, count, rule);
+            for (size_t i = 0; i < count; i++)
+                count_exceeded(&subjects[i], scale * subjects[i].size_mib[rule],
+                               &score->rows[at][rule], &score->days[at][rule]);
+        }
+    }
+    score->own_total += own_total / DAYS;
+    if (is_in_order) {
+        contest->in_order = *score;
+        contest->in_order.own_total = own_total;
+    }
+}
+
+static void print_score(const struct contest *contest, const char *judged,
+                        const struct score *score)
+{
+    printf("\n%s, judged on %s\n%-12s%18s%18s%18s%18s\n", contest->title, judged, "Total/peaks",
+           "aerostat", "peak + percentage", "VPA's rule", "no regression");
+    for (size_t at = 0; at < TOTALS; at++) {
+        printf("%.2f %-7s", at ? contest->totals[at - 1] : score->own_total, at ? "" : "(own)");
+        for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+            printf("%11zu (%4zu)", score->rows[at][rule], score->days[at][rule]);
+        putchar('\n');
+    }
+}
+
+/* Gives every VM its sizes, and returns the hosts with theirs. */
+static struct subject *learn(struct subject *vms, size_t count)
+{
+    g_autofree char *path = NULL;
+    close(g_file_open_tmp("aerostat-XXXXXX.db", &path, NULL));
+    g_autoptr(history_store) store = store_open_to_write(path, NULL);
     record(store, vms, count);
     size_vms(store, vms, count);
-    printf("Recommended sizes of %zu VMs\n", count);
-    judge(vms, count, 1);
-    judge(vms, count, 0.85);
 
-    g_autofree struct subject *hosts = g_new0(struct subject, HOSTS);
+    struct subject *hosts = g_new0(struct subject, HOSTS);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (size_t i = 0; i < HOSTS; i++)
         size_host(store, vms, count, random, &hosts[i]);
-    printf("What `fits` plans for %d hosts, each with %d of those VMs\n", HOSTS, VMS_A_HOST);
-    judge(hosts, HOSTS, 1);
-    judge(hosts, HOSTS, 0.85);
+    unlink(path);
+    return hosts;
+}
+
+static void move_first_day_to_end(struct subject *vm)
+{
+    double first_mib[DAY_ROWS];
+    memcpy(first_mib, vm->used_mib, sizeof first_mib);
+    memmove(vm->used_mib, vm->used_mib + DAY_ROWS, sizeof vm->used_mib - sizeof first_mib);
+    memcpy(vm->used_mib + ROWS - DAY_ROWS, first_mib, sizeof first_mib);
+}
+
+static void compare(struct subject *vms, size_t count)
+{
+    struct contest contests[] = {
+        {.title = "Recommended sizes", .totals = {1, 1.05, 1.1, 1.15, 1.2, 1.3}},
+        {.title = "What `fits` plans", .totals = {0.55, 0.6, 0.65, 0.7, 0.75, 0.8}},
+    };
+    for (size_t shift = 0; shift < DAYS; shift++) {
+        g_autofree struct subject *hosts = learn(vms, count);
+        judge(&contests[0], vms, count, shift == 0);
+        judge(&contests[1], hosts, HOSTS, shift == 0);
+        for (size_t i = 0; i < count; i++)
+            move_first_day_to_end(&vms[i]);
+    }
+    printf("Rows (and days) above the size, for %zu VMs and for %d hosts with %d of them each\n",
+           count, HOSTS, VMS_A_HOST);
+    for (size_t i = 0; i < G_N_ELEMENTS(contests); i++) {
+        print_score(&contests[i], "the last four days", &contests[i].in_order);
+        print_score(&contests[i], "every four days in turn", &contests[i].rotated);
+    }
 }
 
 int main(int argc, char **argv)
@@ -228,11 +302,7 @@ int main(int argc, char **argv)
         read_trace(found.gl_pathv[i], &vms[i]);
     }
 
-    g_autofree char *path = NULL;
-    close(g_file_open_tmp("aerostat-XXXXXX.db", &path, NULL));
-    g_autoptr(history_store) store = store_open_to_write(path, NULL);
-    compare(store, vms, found.gl_pathc);
-    unlink(path);
+    compare(vms, found.gl_pathc);
     globfree(&found);
     return 0;
 }

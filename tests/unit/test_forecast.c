@@ -25,7 +25,9 @@ START_TEST(a_leak_has_a_date)
     struct forecast forecast = forecast_of(peaks_mib);
     ck_assert_double_eq_tol(forecast.growth_mib_per_day, 50, 2);
     ck_assert_double_eq_tol(forecast_days_until(&forecast, 4000), 20, 1.5);
-    ck_assert_double_eq_tol(forecast_peak_mib(&forecast, 30), 4500, 100);
+    ck_assert_double_eq_tol(forecast_peak_mib(&forecast), 3000, 60);
+    ck_assert_double_eq_tol(forecast_growth_mib(&forecast),
+                            peaks_mib[FORECAST_DAYS - 1] - peaks_mib[0], 60);
 }
 END_TEST
 
@@ -38,7 +40,7 @@ START_TEST(growth_shows_through_a_weekly_job)
     struct forecast forecast = forecast_of(peaks_mib);
     ck_assert_double_eq_tol(forecast.growth_mib_per_day, 10, 2);
     ck_assert_double_gt(forecast.weekly_mib[2], 2 * forecast.weekly_mib[0]);
-    ck_assert_double_ge(forecast_peak_mib(&forecast, 0), 3240);
+    ck_assert_double_ge(forecast_peak_mib(&forecast), 3240);
 }
 END_TEST
 
@@ -100,12 +102,26 @@ START_TEST(any_size_covers_every_peak_and_noise_is_rarely_growth)
         }
         struct forecast forecast = forecast_of(peaks_mib);
         double size_mib = recommended_mib(&forecast, &forecast);
-        ck_assert_double_ge(size_mib, fmax(highest_mib + 512, highest_mib / 0.88));
+        ck_assert_double_ge(size_mib, highest_mib / 0.88);
         growing += forecast.growth_mib_per_day > 0;
         if (forecast.growth_mib_per_day == 0)
-            ck_assert_double_le(size_mib, 2 * highest_mib + 640);
+            ck_assert_double_le(size_mib, 2 * highest_mib + 896);
     }
     ck_assert_int_le(growing, 3);
+}
+END_TEST
+
+START_TEST(room_for_a_spike_is_counted_from_the_usual_peak)
+{
+    double peaks_mib[FORECAST_DAYS];
+    for (size_t i = 0; i < FORECAST_DAYS; i++)
+        peaks_mib[i] = 1000;
+    struct forecast steady = forecast_of(peaks_mib);
+    ck_assert_double_eq(recommended_mib(&steady, &steady), 1792);
+
+    peaks_mib[3] = 2000;
+    struct forecast spiked = forecast_of(peaks_mib);
+    ck_assert_double_eq(recommended_mib(&spiked, &spiked), 2304);
 }
 END_TEST
 
@@ -116,5 +132,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_step_or_a_mended_leak_is_not_growth, 1, FORECAST_DAYS);
     tcase_add_test(tests, a_nightly_job_is_the_crest_of_the_day);
     tcase_add_test(tests, without_a_day_of_history_there_is_no_size);
+    tcase_add_test(tests, room_for_a_spike_is_counted_from_the_usual_peak);
     tcase_add_test(tests, any_size_covers_every_peak_and_noise_is_rarely_growth);
 }

@@ -33,16 +33,15 @@ static void print_assumptions(const json_t *answer)
                          "shrink, use their full size. That is %.0f of %.0f.",
                          full_vms, number_of(answer, "vms"));
     if (forecast_vms > 0)
-        print_assumption(
-            "%s %.0f with history can be shrunk to their working sets and headroom, "
-            "and peak as in the %s recorded, with %.0f days of growth. Peaks in the "
-            "same hour coincide, and others may by chance. All VMs then come to %s; each at its "
-            "own peak, to "
-            "%s; at full size, to %s.",
-            is_dry_run ? "For the imagined count, the" : "The", forecast_vms,
-            span_text(number_of(answer, "history_s")).text, number_of(answer, "growth_days"),
-            size_of(answer, "coinciding_peak_bytes").text,
-            size_of(answer, "separate_peaks_bytes").text, size_of(answer, "full_sizes_bytes").text);
+        print_assumption("%s %.0f with history can be shrunk to their working sets and headroom, "
+                         "and peak as in the %s recorded, with any steady growth going on as long "
+                         "again. Peaks in the same hour coincide, and others may by chance. All "
+                         "VMs then come to %s; each at its own peak, to %s; at full size, to %s.",
+                         is_dry_run ? "For the imagined count, the" : "The", forecast_vms,
+                         span_text(number_of(answer, "history_s")).text,
+                         size_of(answer, "coinciding_peak_bytes").text,
+                         size_of(answer, "separate_peaks_bytes").text,
+                         size_of(answer, "full_sizes_bytes").text);
 }
 
 static void print_answer(const json_t *answer)

@@ -25,11 +25,11 @@ char *recommendation_words(const json_t *vm);
 /* Its name, with its key if another VM has that name too. */
 char *name_words(const json_t *vms, size_t index);
 
-#define RECOMMENDATION_NOTE                                                                       \
-    "The working set is the peak of need plus the cache in use. A recommended size covers the "   \
-    "last 28 days' peak, 30 days of growth and a margin. It takes a day of history, and has a ? " \
-    "until "                                                                                      \
-    "there is a week. Cache that is read without any disk traffic looks unused, so check a "      \
+#define RECOMMENDATION_NOTE                                                                     \
+    "The working set is the peak of need plus the cache in use. A recommended size covers the " \
+    "last 28 days' peak, any steady growth for as long again, and a margin. It takes a day of " \
+    "history, and has a ? until there is a week. Cache that is read without any disk traffic "  \
+    "looks unused, so check a "                                                                 \
     "database before you shrink it."
 
 #define IMAGINED_NOTE                                                                           \
