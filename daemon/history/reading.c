@@ -38,7 +38,8 @@ static int64_t best_saving_bytes(const struct vm_reading *vm)
 /* What the host would get back. Only a real probe tells how much of the cache could go. */
 static struct range trial_range(const struct vm_reading *vm)
 {
-    if (vm->yield != YIELD_ALWAYS)
+    /* Up to its first shrink, a dry run sees and does just what a real one would. */
+    if (vm->yield != YIELD_ALWAYS || !vm->was_shrunk)
         return (struct range){0, 0};
     if (vm->resident_bytes == UNKNOWN || vm->need_bytes == UNKNOWN)
         return (struct range){NAN, NAN};

@@ -27,6 +27,7 @@ struct vm_reading {
     enum yield yield;
     bool keeps_cache;
     bool reports_free_pages;
+    bool was_shrunk; /* or in a dry run would have been, since the daemon started */
     bool squeezed;
     int64_t configured_bytes;
     int64_t floor_bytes;

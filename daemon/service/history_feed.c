@@ -38,6 +38,7 @@ static struct vm_reading reading_of(const struct managed_vm *vm)
         .yield = yield_of(&report),
         .keeps_cache = vm->policy.cache == CACHE_KEEP,
         .reports_free_pages = vm->facts.has_free_page_reporting,
+        .was_shrunk = vm->counts.shrinks > 0,
         .squeezed = report.squeezed,
         .configured_bytes = vm->facts.configured_bytes,
         .floor_bytes = vm->policy.floor_bytes,

@@ -44,6 +44,7 @@ static void set_up(void)
                                  .reserve_bytes = 4 * GIB,
                                  .budget_bytes = UNKNOWN};
     web = (struct vm_reading){.yield = YIELD_ALWAYS,
+                              .was_shrunk = true,
                               .configured_bytes = 8 * GIB,
                               .floor_bytes = 512 * MIB,
                               .ceiling_bytes = 8 * GIB,
@@ -206,6 +207,15 @@ START_TEST(a_dry_run_promises_nothing_from_a_guest_that_uses_all_its_memory)
     host.dry_run = true;
     web.hot_cache_bytes = web.cache_bytes = web.resident_bytes - web.need_bytes;
     web.imagined_saved_bytes = 0;
+    run_for(10);
+    ck_assert_double_eq(figure("vms/0/imagined_saving/high_bytes"), 0);
+}
+END_TEST
+
+START_TEST(a_dry_run_promises_nothing_before_its_first_shrink)
+{
+    host.dry_run = true;
+    web.was_shrunk = false;
     run_for(10);
     ck_assert_double_eq(figure("vms/0/imagined_saving/high_bytes"), 0);
 }
@@ -422,6 +432,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_dry_run_gives_a_range_and_no_saving, 0, 7);
     tcase_add_loop_test(tests, a_dry_run_takes_no_credit_for_reporting_or_ksm, 0, 2);
     tcase_add_test(tests, a_dry_run_promises_nothing_from_a_guest_that_uses_all_its_memory);
+    tcase_add_test(tests, a_dry_run_promises_nothing_before_its_first_shrink);
     tcase_add_loop_test(tests, every_tier_agrees_with_the_readings_however_the_clock_jumps, 0, 2);
     tcase_add_loop_test(tests, old_periods_go_but_not_because_the_clock_is_wrong, 0, 2);
     tcase_add_test(tests, the_limit_takes_detail_before_days);

@@ -35,5 +35,5 @@ char *name_words(const json_t *vms, size_t index);
 #define IMAGINED_NOTE                                                                           \
     "Imagined savings come from a dry run, which took nothing. The low end is resident memory " \
     "that is free in the guest, unless the guest already returns that by itself. The high end " \
-    "adds all the cache that it was not seen to use. A VM that would be shrunk only in a "      \
-    "shortage, or never, counts as zero."
+    "adds all the cache that it was not seen to use. A VM counts as zero until it would have "  \
+    "been shrunk on a host with room."
