@@ -278,10 +278,12 @@ static void start_clock(const struct swarm *swarm, GArray *numbers, double share
         close(listener);
     }
     close(swarm->ready_fd);
-    /* By the totals, so that the cost of waking up counts too. */
+    /* By the totals, so that the cost of waking up counts too. Never more than a period's share at
+     * once: clocks that were starved would else all spin to catch up, and starve each other. */
     double start_s = clock_now_s();
     for (double start_cpu_s = used_cpu_s();; poll(NULL, 0, WORK_PERIOD_MS))
-        use_cpu(start_cpu_s + (clock_now_s() - start_s) * share - used_cpu_s());
+        use_cpu(MIN(start_cpu_s + (clock_now_s() - start_s) * share - used_cpu_s(),
+                    share * WORK_PERIOD_MS / 1000));
 }
 
 static void start_guests(const struct swarm *swarm, int count)
