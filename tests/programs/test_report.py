@@ -150,6 +150,17 @@ def test_a_dry_run_is_marked_as_imagined(aerostatd, tmp_path):
         assert "imagined, over a dry run" in text and "Saved" not in text
 
 
+def test_a_dry_run_gives_a_range_for_a_guest_that_it_would_shrink(aerostatd, tmp_path):
+    with FakeQemu(tmp_path / "web.qmp", name="web", cache_mib=1500,
+                  free_page_reporting=True) as vm, \
+            managing(aerostatd, tmp_path, dry_run="yes") as daemon:
+        def saving():
+            return reported(daemon, "web").get("imagined_saving") or {}
+
+        wait_for(lambda: saving().get("high_bytes"), "a high end", 90, every_s=1)
+        assert saving()["low_bytes"] == 0 and not vm.get("targets_mib")
+
+
 def test_losing_the_history_never_stops_the_daemon(aerostatd, tmp_path):
     with FakeQemu(tmp_path / "web.qmp", name="web") as vm, managing(aerostatd, tmp_path) as daemon:
         path = Path(daemon.settings["state_dir"]) / "history.db"
