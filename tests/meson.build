@@ -8,7 +8,8 @@ checks = {
     'host', 'hypervisor', 'lifecycle', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
     'forecast', 'history', 'service',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
-  'sim': ['bursts', 'cache', 'calibration', 'recovery', 'reports', 'restarts', 'shortage', 'trim'],
+  'sim': ['bursts', 'cache', 'calibration', 'clock', 'recovery', 'reports', 'restarts', 'shortage',
+    'trim'],
 }
 check_main = static_library('check-main', 'unit/main.c', dependencies: check)
 foreach folder, names : checks

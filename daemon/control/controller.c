@@ -49,6 +49,7 @@ void controller_tick(struct controller *controller, const struct host_reading *h
     size_t count = controller->guests->len, busy_guests = 0;
     g_autofree struct claim *claims = g_new(struct claim, count);
     bool is_trimming = false;
+    controller->host.unix_s = host->unix_s;
     for (size_t i = 0; i < count; i++) {
         claims[i] = guest_begin_tick(guests[i], now_s);
         busy_guests += guests[i]->meter.reading.cpu_share > BUSY_CPU_SHARE;

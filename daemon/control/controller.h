@@ -61,6 +61,7 @@ enum reason {
     REASON_MARGIN,     /* for programs that watch available memory */
     REASON_COLD_CACHE, /* taking cache that seems unused */
     REASON_TRIM,       /* a trim's way down, and its way back */
+    REASON_TIMED_JOB,  /* one that is due by the clock */
     REASON_COUNT,
 };
 
@@ -77,6 +78,7 @@ enum adviser {
     ADVISER_CACHE,
     ADVISER_DISTRESS,
     ADVISER_MARGIN,
+    ADVISER_CLOCK,
     ADVISER_COUNT,
 };
 
@@ -149,6 +151,24 @@ struct run_memory {
     double warm_s; /* when its warm-up ends or ended; 0 if it has not begun */
 };
 
+/* Assumed. They are part of the saved layout. */
+#define TIMED_JOBS 8
+#define JOB_HEIGHTS 5
+#define STRAY_RISES 23
+
+/* The jobs that a guest runs by the clock. Times are Unix times, and a free place is all zeros. */
+struct timetable {
+    struct timed_job {
+        uint32_t period_s, first_s, due_s;
+        uint32_t misses;                   /* in a row */
+        uint32_t height_mib;               /* forecast for the next run, above the need before it */
+        uint32_t heights_mib[JOB_HEIGHTS]; /* oldest first */
+    } jobs[TIMED_JOBS];                    /* by period */
+    struct rise {
+        uint32_t start_s, height_mib;
+    } rising, strays[STRAY_RISES]; /* the one under way, and those of no job, oldest first */
+};
+
 /* What is worth keeping over a restart, beside the demand's own memory. Zero means unknown. */
 struct guest_memory {
     enum hold hold;
@@ -157,6 +177,7 @@ struct guest_memory {
     double cache_wait_s;
     double deflate_bytes_per_s;
     struct run_memory run;
+    struct timetable timetable;
 };
 
 struct controller *controller_new(const struct host_policy *policy);

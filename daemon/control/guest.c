@@ -362,6 +362,7 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory)
     guest->was_known_before = run->warm_s > 0;
     lifecycle_hold(&guest->lifecycle, memory->hold);
     lifecycle_owe_memory(&guest->lifecycle, memory->target_bytes > 0);
+    clock_restore(guest->panel.states[ADVISER_CLOCK], &memory->timetable);
     struct cache_record cache = {memory->cache_knee_bytes < maximum_bytes ? memory->cache_knee_bytes
                                                                           : 0,
                                  memory->cache_wait_s,

@@ -10,6 +10,7 @@ struct surroundings {
     struct budget *budget;
     size_t busy_guests;
     bool is_pool_low;
+    double unix_s;
 };
 
 struct guest {

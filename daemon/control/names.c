@@ -40,15 +40,15 @@ const char *reason_name(enum reason reason)
         [REASON_SHORTAGE] = "shortage", [REASON_ROOM] = "room",
         [REASON_REBOOT] = "reboot",     [REASON_RELEASE] = "release",
         [REASON_MARGIN] = "margin",     [REASON_COLD_CACHE] = "cold-cache",
-        [REASON_TRIM] = "trim",
+        [REASON_TRIM] = "trim",         [REASON_TIMED_JOB] = "timed-job",
     };
     return names[reason];
 }
 
 const char *adviser_name(enum adviser adviser)
 {
-    static const char *const names[ADVISER_COUNT] = {"lifecycle", "demand",   "burst",
-                                                     "cache",     "distress", "margin"};
+    static const char *const names[ADVISER_COUNT] = {"lifecycle", "demand", "burst", "cache",
+                                                     "distress",  "margin", "clock"};
     return names[adviser];
 }
 

@@ -116,4 +116,5 @@ struct host_reading {
     int64_t available_bytes; /* with reclaimable ARC; UNKNOWN if unreadable */
     double pressure_percent; /* PSI `some avg60`; 0 without PSI */
     struct memory_limit limits[MOST_LIMITS];
+    double unix_s; /* the wall clock, which may jump */
 };

@@ -100,6 +100,7 @@ struct guest_memory guest_save(const struct guest *guest)
         .cache_knee_bytes = cache.hot_bytes,
         .cache_wait_s = cache.wait_s,
         .deflate_bytes_per_s = balloon_position(guest->balloon)->deflate_bytes_per_s,
+        .timetable = clock_timetable(guest->panel.states[ADVISER_CLOCK]),
         .run = {.minor_faults = max_bytes(guest->meter.figures.minor_faults, 0),
                 .promised_bytes = guest->account.promised_bytes,
                 .resident_bytes = guest->account.resident_bytes,

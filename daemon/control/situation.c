@@ -76,10 +76,12 @@ struct situation guest_situation(const struct guest *guest)
         .is_warm = reading->is_known && guest->now_s >= guest->lifecycle.no_shrinking_until_s &&
                    guest->lifecycle.phase != PHASE_YIELDING,
         .has_missed_news = guest->meter.has_missed_news,
+        .expects_job = guest->panel.advice.expects_job,
         .needed_bytes = guest->panel.advice.at[LEVEL_NEED].size_bytes,
         .least_bytes = guest->panel.least_bytes,
         .busy_guests = guest->host->busy_guests,
         .interval_s = guest->host->policy.interval_s,
+        .unix_s = guest->host->unix_s,
         .now_s = guest->now_s};
 }
 

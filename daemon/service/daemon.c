@@ -51,6 +51,7 @@ static void decide(struct daemon *daemon, double now_s)
     daemon->host_reading = host_read(daemon->host);
     vm_list_update_limits(daemon->vm_list, now_s);
     struct host_reading reading = vm_list_imagined_host(daemon->vm_list);
+    reading.unix_s = (double)g_get_real_time() / G_USEC_PER_SEC;
     controller_tick(daemon->controller, &reading, now_s);
     vm_list_tick(daemon->vm_list, now_s);
     daemon->ticked_s = now_s;

@@ -55,7 +55,8 @@ static const struct field {
 };
 
 /* The two holds take eight bytes each, with their padding. */
-_Static_assert(sizeof(struct vm_record) <= (G_N_ELEMENTS(fields) + 2) * sizeof(int64_t),
+_Static_assert(sizeof(struct vm_record) <=
+                   (G_N_ELEMENTS(fields) + 2) * sizeof(int64_t) + sizeof(struct timetable),
                "each number of struct vm_record needs a line in `fields`");
 
 static size_t demand_size(void)
@@ -121,6 +122,15 @@ static void parse_demand(const char *base64, struct saved_vm *vm)
         memcpy(vm->demand, bytes, size);
 }
 
+/* Any numbers are safe: a job that does not run is forgotten. */
+static void parse_timetable(const char *base64, struct timetable *table)
+{
+    gsize size;
+    g_autofree guchar *bytes = g_base64_decode(base64, &size);
+    if (size == sizeof *table)
+        memcpy(table, bytes, size);
+}
+
 static bool is_valid(const struct field *field, const json_t *value)
 {
     double number = json_number_value(value);
@@ -150,9 +160,11 @@ static struct saved_vm *parse_vm(json_t *json, enum hold host_hold)
     const char *hold;
     const char *own_hold = NULL;
     const char *demand;
+    const char *timetable = "";
     json_int_t seen;
-    if (json_unpack(json, "{s:s, s:I, s:s, s?s, s:s}", "key", &escaped_key, "seen", &seen, "hold",
-                    &hold, "own_hold", &own_hold, "demand", &demand) < 0)
+    if (json_unpack(json, "{s:s, s:I, s:s, s?s, s:s, s?s}", "key", &escaped_key, "seen", &seen,
+                    "hold", &hold, "own_hold", &own_hold, "demand", &demand, "timetable",
+                    &timetable) < 0)
         return NULL;
 
     struct vm_record record = {0};
@@ -162,6 +174,7 @@ static struct saved_vm *parse_vm(json_t *json, enum hold host_hold)
         return NULL;
     if (!own_hold && record.memory.hold != host_hold)
         record.own_hold = record.memory.hold;
+    parse_timetable(timetable, &record.memory.timetable);
 
     struct saved_vm *vm = saved_vm_new(key, &record, NULL);
     vm->seen_unix_s = seen;
@@ -208,6 +221,14 @@ static void put_numbers(json_t *json, const struct vm_record *record)
     }
 }
 
+static void put_timetable(json_t *json, const struct timetable *table)
+{
+    if (memcmp(table, &(struct timetable){0}, sizeof *table) == 0)
+        return;
+    g_autofree char *base64 = g_base64_encode((const guchar *)table, sizeof *table);
+    json_object_set_new_nocheck(json, "timetable", json_string_nocheck(base64));
+}
+
 static bool print_vm(const struct saved_vm *vm, FILE *out)
 {
     /* A key may hold any bytes, and JSON only UTF-8. */
@@ -221,6 +242,7 @@ static bool print_vm(const struct saved_vm *vm, FILE *out)
                   "hold", hold_name(vm->record.memory.hold), "own_hold",
                   hold_name(vm->record.own_hold), "demand", demand);
     put_numbers(json, &vm->record);
+    put_timetable(json, &vm->record.memory.timetable);
     return json_dumpf(json, out, JSON_COMPACT) == 0;
 }
 

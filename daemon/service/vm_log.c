@@ -54,6 +54,8 @@ static const char *reason_words(enum reason reason, bool grows)
         [REASON_COLD_CACHE] = {"making room for its page cache",
                                "taking page cache that seems unused"},
         [REASON_TRIM] = {"the trim is over", "trimming its cold memory"},
+        [REASON_TIMED_JOB] = {"a job is due by the clock",
+                              "down to the room for a job that is due"},
     };
     const char *chosen = grows ? words[reason].growing : words[reason].shrinking;
     if (chosen)

@@ -109,7 +109,7 @@ def test_explain_gives_the_rule_and_each_setting_s_line(host):
     assert re.search(rf"floor = 1900M +{host.config_path}:{line}$", text, re.M)
     assert "shares" not in text and "libvirt" not in text
     assert re.match(r"web10 has 1.9G of 2.0G, and was last sized by its floor\.\n", text)
-    for adviser in ("lifecycle", "demand", "burst", "cache", "distress", "margin"):
+    for adviser in ("lifecycle", "demand", "burst", "cache", "distress", "margin", "clock"):
         assert re.search(rf"^  {adviser} +(-|[\d.]+[MG])  \w", text, re.M)
     assert text.count(" won: ") == 1
     for part in ("Window", "barrier", "learned", "hot cache", "burst reserve"):

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#define START_UNIX_S 1767225600.0
 #define START_S 1000.0
 #define RECOVERY_S 20.0 /* for balloons to move, once needs fit again */
 
@@ -272,6 +273,7 @@ static void tick_host(struct world *world)
     world->host_is_overcommitted =
         ceilings_mib > world->total_mib - world->host_use_mib - to_mib(world->policy.reserve_bytes);
     world->host = world_host(world);
+    world->host.unix_s = START_UNIX_S + world->wall_offset_s + world->now_s;
     if (world->host.available_bytes == 0 && !world->charges_sizes)
         kill_largest_vm(world);
     if (world->host_use_goal_mib > 0)

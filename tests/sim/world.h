@@ -47,6 +47,7 @@ struct sim_vm {
 
 struct world {
     double now_s;
+    double wall_offset_s; /* Change it to make the wall clock jump. */
     GRand *random;
     GPtrArray *vms;
     struct host_policy policy;

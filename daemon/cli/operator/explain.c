@@ -45,6 +45,7 @@ static const char *reason_meaning(const json_t *object)
         [REASON_MARGIN] = "the margin that it keeps available",
         [REASON_COLD_CACHE] = "taking page cache that seems unused",
         [REASON_TRIM] = "a trim of its cold memory",
+        [REASON_TIMED_JOB] = "the room for a job that is due by the clock",
     };
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
         if (text_is(object, "reason", reason_name(reason)))
@@ -78,6 +79,18 @@ static void print_advisers(const json_t *advisers)
         print_figure(text_of(adviser, "name"), size_of(adviser, "size_bytes"), "%s%s",
                      flag_of(adviser, "won") ? "won: " : "",
                      meaning ? meaning : "asks for nothing");
+    }
+}
+
+static void print_timed_jobs(const json_t *jobs)
+{
+    if (json_array_size(jobs) > 0)
+        print_heading("Jobs by the clock");
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        print_figure("rise", size_of(job, "rise_bytes"), "every %s; next in %s",
+                     duration_text(number_of(job, "period_s")).text,
+                     duration_text(number_of(job, "due_in_s")).text);
     }
 }
 
@@ -204,6 +217,7 @@ static void print_explanation(const json_t *vm)
 {
     print_summary(vm);
     print_advisers(json_object_get(vm, "advisers"));
+    print_timed_jobs(json_object_get(vm, "timed_jobs"));
     print_memory(vm);
     print_effects(vm);
     const json_t *window = json_object_get(vm, "window_bytes");

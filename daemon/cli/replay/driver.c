@@ -37,8 +37,8 @@ static void describe_guest(struct driver *driver, const struct step *step, doubl
 
 int64_t driver_step(struct driver *driver, const struct step *step)
 {
-    static const struct host_reading host = {.total_bytes = HOST_BYTES,
-                                             .available_bytes = HOST_BYTES};
+    struct host_reading host = {
+        .total_bytes = HOST_BYTES, .available_bytes = HOST_BYTES, .unix_s = step->time_s};
     double now_s = (double)++driver->ticks * driver->interval_s;
     if (step->maximum_changed)
         describe_guest(driver, step, now_s);

@@ -23,10 +23,12 @@ struct situation {
     bool is_sized_to_advice;   /* and not to its ceiling: it is always held, or in a trim */
     bool is_warm; /* and not yielding: else only a host that is running out may shrink it */
     bool has_missed_news;
+    bool expects_job;
     int64_t needed_bytes; /* what it was last advised to have at LEVEL_NEED */
     int64_t least_bytes;  /* and at any level, cache and surplus aside */
     size_t busy_guests;   /* on the whole host */
     double interval_s;
+    double unix_s; /* of the last tick */
     double now_s;
 };
 
@@ -35,6 +37,7 @@ struct advice {
     double sample_gap_s;     /* the longest; 0 for no opinion */
     bool wants_to_be_tested; /* It will learn something if the guest is held at these figures. */
     bool is_disturbed;       /* The guest is reading, bursting or hurting: no time for a trim. */
+    bool expects_job;        /* soon, by the clock: no time to test its cache either */
     bool forbids_shrinking;
 };
 
@@ -49,7 +52,7 @@ struct adviser_operations {
 };
 
 extern const struct adviser_operations lifecycle_adviser, demand_adviser, burst_adviser,
-    cache_adviser, distress_adviser, margin_adviser;
+    cache_adviser, distress_adviser, margin_adviser, clock_adviser;
 
 /* Beyond that interface: what each shows to operators, and keeps over a restart. */
 
@@ -57,6 +60,10 @@ struct demand_adviser;
 struct demand *demand_adviser_open(struct demand_adviser *adviser, const struct vm_policy *policy);
 struct demand_estimate demand_adviser_estimate(const struct demand_adviser *adviser);
 int64_t demand_adviser_peak_bytes(const struct demand_adviser *adviser); /* of the last tick */
+
+struct job_clock;
+struct timetable clock_timetable(const struct job_clock *clock);
+void clock_restore(struct job_clock *clock, const struct timetable *table);
 
 struct burst_guard;
 double burst_reaction_s(const struct burst_guard *guard, const struct situation *now);

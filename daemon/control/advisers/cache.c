@@ -227,6 +227,7 @@ static bool wants_descent(const struct cache_probe *probe, const struct situatio
 {
     bool goes_on = probe->is_descending || probe->is_retesting;
     return probe->spell.ends_s == 0 && now->reading->requested_s >= probe->quiet_s &&
+           !now->expects_job &&
            untested_bytes(probe, now) > (goes_on ? MIB : watermark_room_bytes(now->facts));
 }
 

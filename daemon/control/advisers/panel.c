@@ -4,6 +4,7 @@ static const struct adviser_operations *const advisers[ADVISER_COUNT] = {
     [ADVISER_LIFECYCLE] = &lifecycle_adviser, [ADVISER_DEMAND] = &demand_adviser,
     [ADVISER_BURST] = &burst_adviser,         [ADVISER_CACHE] = &cache_adviser,
     [ADVISER_DISTRESS] = &distress_adviser,   [ADVISER_MARGIN] = &margin_adviser,
+    [ADVISER_CLOCK] = &clock_adviser,
 };
 
 void panel_init(struct panel *panel)
@@ -61,6 +62,7 @@ static void hear(struct panel *panel, enum adviser adviser, const struct advice 
         panel->advice.sample_gap_s = fmin(panel->advice.sample_gap_s, advice->sample_gap_s);
     panel->advice.wants_to_be_tested |= advice->wants_to_be_tested;
     panel->advice.is_disturbed |= advice->is_disturbed || advice->at[LEVEL_RELIEF].size_bytes > 0;
+    panel->advice.expects_job |= advice->expects_job;
     panel->advice.forbids_shrinking |= advice->forbids_shrinking;
 }
 

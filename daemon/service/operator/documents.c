@@ -311,6 +311,23 @@ static json_t *adviser_list(const struct managed_vm *vm)
     return list;
 }
 
+static json_t *timed_job_list(const struct managed_vm *vm)
+{
+    struct timetable table = guest_save(vm->guest).timetable;
+    double unix_s = (double)g_get_real_time() / G_USEC_PER_SEC;
+    json_t *list = json_array();
+    for (const struct timed_job *job = table.jobs; job < table.jobs + TIMED_JOBS; job++) {
+        if (job->period_s == 0)
+            continue;
+        json_t *object = json_object();
+        put_number(object, "period_s", job->period_s);
+        put_number(object, "due_in_s", MAX(job->due_s - unix_s, 0));
+        put_bytes(object, "rise_bytes", job->height_mib * MIB);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
 json_t *explain_document(const struct daemon *daemon, const struct managed_vm *vm, double now_s)
 {
     struct guest_report report = shown_report(vm);
@@ -321,6 +338,7 @@ json_t *explain_document(const struct daemon *daemon, const struct managed_vm *v
     put_forecast(put_object(document, "fit"), &report.estimate, daemon->policy.interval_s);
     put_headroom(put_object(document, "headroom"), vm, &report);
     put(document, "advisers", adviser_list(vm));
+    put(document, "timed_jobs", timed_job_list(vm));
     put_bytes(document, "grant_bytes", report.grant_bytes);
 
     json_t *counts = put_object(document, "counts");
