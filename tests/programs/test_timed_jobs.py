@@ -35,6 +35,11 @@ def at_random(end_s, gap_s, least_mib, most_mib):
             for _ in range(end_s // gap_s)]
 
 
+def stopped(time_s):
+    """Rows with the same time give the clock nothing to go by."""
+    return 0
+
+
 class Replayed:
     def __init__(self, command, runs, end_s, row_s=1, noise_mib=4, clock=lambda time_s: time_s):
         self.row_s = row_s
@@ -57,9 +62,8 @@ class Replayed:
         rows = self.rows_of(run)
         return self.sizes[rows[0] - 1] >= max(self.uses[row] for row in rows)
 
-    def slack(self, from_s=0):
-        first = from_s // self.row_s
-        spare = [max(size - use, 0) for size, use in zip(self.sizes[first:], self.uses[first + 1:])]
+    def slack(self):
+        spare = [max(size - use, 0) for size, use in zip(self.sizes, self.uses[1:])]
         return sum(spare) / len(spare) / MAXIMUM_MIB
 
     def expect_met(self, runs, most_slack=0.09):
@@ -75,14 +79,22 @@ def replayed(aerostat, tmp_path):
     return lambda *arguments, **options: Replayed(command, *arguments, **options)
 
 
-@pytest.mark.parametrize("period_s, count, row_s", [
-    (HOUR, 24, 1), (DAY, 8, 1), (47 * MINUTE, 12, 1), (6 * HOUR, 8, 1), (HOUR, 24, 10),
-    (DAY, 10, 60), (WEEK, 8, 60)])
-def test_a_job_is_met_from_its_fourth_run(replayed, period_s, count, row_s):
+@pytest.mark.parametrize("period_s, count",
+                         [(HOUR, 24), (DAY, 8), (47 * MINUTE, 12), (6 * HOUR, 8)])
+def test_a_job_is_met_from_its_fourth_run(replayed, period_s, count):
     runs = timer(period_s, count)
-    result = replayed(runs, period_s * count, row_s)
+    result = replayed(runs, period_s * count)
     assert not result.is_met(runs[1])
     result.expect_met(runs)
+
+
+@pytest.mark.parametrize("period_s, count, row_s", [(HOUR, 24, 10), (DAY, 10, 60), (WEEK, 8, 60)])
+def test_rows_at_other_spacings_go_by_their_own_times(replayed, period_s, count, row_s):
+    """A descent takes as many rows as ever, so slack is judged against a replay with no clock."""
+    runs = timer(period_s, count)
+    without = replayed(runs, period_s * count, row_s, clock=stopped)
+    print(f"no clock: met {sum(map(without.is_met, runs[3:]))} at {without.slack():.1%} slack")
+    replayed(runs, period_s * count, row_s).expect_met(runs, without.slack() + 0.03)
 
 
 @pytest.mark.parametrize("shape", [
@@ -108,7 +120,7 @@ def test_two_jobs(replayed, offset_s):
 
 def test_a_noisy_base(replayed):
     runs = timer(HOUR, 24, mib=2000)
-    replayed(runs, DAY, noise_mib=150).expect_met(runs, most_slack=0.12)
+    replayed(runs, DAY, noise_mib=150).expect_met(runs)
 
 
 def test_small_spikes_do_not_crowd_out_a_weekly_job(replayed):
@@ -136,19 +148,19 @@ def test_a_single_spike_is_not_held_for(replayed):
 
 
 def test_spikes_at_random_times_are_seldom_held_for(replayed):
-    """Rows with the same time give the clock nothing to go by."""
     runs = at_random(DAY, 20 * MINUTE, 1000, 2000)
-    with_clock, without = replayed(runs, DAY), replayed(runs, DAY, clock=lambda time_s: 0)
+    with_clock, without = replayed(runs, DAY), replayed(runs, DAY, clock=stopped)
     print(f"slack {with_clock.slack():.1%}, and {without.slack():.1%} with no clock")
     assert with_clock.slack() < without.slack() + 0.01
 
 
 def test_the_daemon_keeps_a_job_over_restarts_and_makes_room_for_it(aerostatd, tmp_path):
     """The timetable is packed here as the state file has it, so its layout cannot change unseen."""
-    with FakeQemu(tmp_path / "web.qmp", start_mib=680) as vm:
-        with managing(aerostatd, tmp_path) as daemon:
-            daemon.wait_for_state("web", "managed", 60)
-            assert "by the clock" not in daemon.cli("explain", "web").stdout
+    with FakeQemu(tmp_path / "web.qmp", start_mib=680) as vm, \
+            managing(aerostatd, tmp_path) as daemon:
+        daemon.wait_for_state("web", "managed", 60)
+        assert "by the clock" not in daemon.cli("explain", "web").stdout
+        daemon.stop_for_restart()
         path = daemon.settings["state_dir"] / "state.json"
         state = json.loads(path.read_text())
         assert "timetable" not in state["vms"][0]
@@ -157,11 +169,10 @@ def test_the_daemon_keeps_a_job_over_restarts_and_makes_room_for_it(aerostatd, t
         state["vms"][0]["timetable"] = base64.b64encode(job.ljust(512, b"\0")).decode()
         path.write_text(json.dumps(state))
 
-        with managing(aerostatd, tmp_path) as daemon:
-            daemon.wait_for_state("web", "managed", 60)
-            daemon.restart()
-            daemon.wait_for_state("web", "managed", 60)
-            wait_for(lambda: re.search(r"clock .* won: the room for a job",
-                                       daemon.cli("explain", "web").stdout), "the claim", 30)
-            assert re.search(r"rise +1.2G  every ", daemon.cli("explain", "web").stdout)
-            wait_for(lambda: 1500 < vm.size_mib() < 2000, "the job's room", 30)
+        daemon.start()
+        daemon.wait_for_state("web", "managed", 60)
+        daemon.restart()
+        wait_for(lambda: re.search(r"clock .* won: the room for a job",
+                                   daemon.cli("explain", "web").stdout), "the claim", 30)
+        assert re.search(r"rise +1.2G  every ", daemon.cli("explain", "web").stdout)
+        wait_for(lambda: 1500 < vm.size_mib() < 2000, "the job's room", 30)

@@ -7,14 +7,17 @@
 #define LEAST_RISE_MIB 64.0
 #define NOISE_MULTIPLE 6 /* of the median distance from the base: four standard deviations */
 #define NOISE_MEMORY_S 600.0
-#define SETTLE_S 60.0 /* a rise is over after this long with no gain; also the base's memory */
-#define LEAD_S 30.0   /* for neighbours to shrink and the balloon to deflate */
-#define NEAR_S 300.0  /* about the length of a trim */
-#define SHORTEST_PERIOD_S 240.0
-#define SHORTEST_PERIOD_TICKS 200 /* demand/periodicity.c finds shorter ones */
-#define MOST_MISSES 2             /* in a row, so that a job on weekdays outlasts the weekend */
-#define MOST_CROWDING 0.25        /* the share of a period in which chance would offer a match */
-#define MOST_GROWTH 1.25          /* in one run; the rest may be another job's */
+#define SETTLE_S 60.0      /* a rise is over after this long with no gain; also the base's memory */
+#define LEAD_S 30.0        /* for neighbours to shrink and the balloon to deflate */
+#define NEAR_S 300.0       /* about the length of a trim */
+#define MOST_MISSES 2      /* in a row, so that a job on weekdays outlasts the weekend */
+#define MOST_CROWDING 0.25 /* the share of a period in which chance would offer a match */
+#define MOST_GROWTH 1.25   /* in one run; the rest may be another job's */
+
+/* Fitted on the public traces. Shorter ones are mostly chance, or found by demand/periodicity.c. */
+#define SHORTEST_PERIOD_S 840.0
+#define SHORTEST_PERIOD_TICKS 50
+#define SHORTEST_ODD_PERIOD_S 2400.0
 
 struct job_clock {
     struct timetable table;
@@ -59,8 +62,7 @@ static double tolerance_s(const struct job_clock *clock, double period_s)
 /* The period that people write in a crontab, if the span fits one; else 0. */
 static double round_period_s(const struct job_clock *clock, double span_s, double cycles)
 {
-    static const double minutes[] = {5,   10,  15,  20,  30,  60,   120,
-                                     180, 240, 360, 480, 720, 1440, 10080};
+    static const double minutes[] = {15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440, 10080};
     for (size_t i = 0; i < G_N_ELEMENTS(minutes); i++)
         if (fabs(span_s - cycles * 60 * minutes[i]) <= jitter_s(clock, 60 * minutes[i]))
             return 60 * minutes[i];
@@ -133,8 +135,9 @@ static bool is_pattern(const struct job_clock *clock, int first, int second, str
         !are_alike(strays[first], third) || !are_alike(strays[second], third))
         return false;
     int others = count_alike(&clock->table, third, first) - 2;
-    return others == 0 || (round_period_s(clock, 2 * period_s, 2) > 0 &&
-                           others * 2 * off_s <= MOST_CROWDING * period_s);
+    if (round_period_s(clock, 2 * period_s, 2) > 0)
+        return others * 2 * off_s <= MOST_CROWDING * period_s;
+    return others == 0 && period_s >= SHORTEST_ODD_PERIOD_S;
 }
 
 static int by_period(const void *a, const void *b)
@@ -157,6 +160,8 @@ static void add_job(struct job_clock *clock, struct rise first, struct rise seco
         .period_s = (third.start_s - first.start_s) / 2,
         .heights_mib = {[JOB_HEIGHTS - 2] = first.height_mib, second.height_mib}};
     count_run(clock, job, third);
+    /* It may yet be chance, so one miss ends it, unless that could be a weekend. */
+    job->misses = job->period_s < 86400 ? MOST_MISSES : 0;
     qsort(jobs, TIMED_JOBS, sizeof *jobs, by_period);
 }
 
