@@ -39,7 +39,7 @@ START_SHARES = (0.1, 0.01, 0.03)
 
 RUNS, RUN_TICKS, SETTLING_TICKS = 40, 96, 16
 START_GROUP = 128  # neighbouring starts of a run that share a priority
-LEARNING_RATE, WEIGHT_DECAY, SIGNAL_NOISE = 0.01, 0.02, 0.15
+LEARNING_RATE, WEIGHT_DECAY, SIGNAL_NOISE = 0.01, 0.08, 0.15
 
 Trace = namedtuple("Trace", "needs maximum_mib")
 Ticks = namedtuple("Ticks", "signals needs maximum_mib run_starts")

@@ -12,7 +12,7 @@
 
 /* Fitted, for the slack wanted at `risk` = 1: the factor on the learned headroom. Shortfalls go
  * about as the inverse square of the headroom, so other risks divide it by their root. */
-#define HEADROOM_SCALE 1.17
+#define HEADROOM_SCALE 1.14
 
 /* Assumed: moves of the need up to the first size are noise, and up to the second none at all. */
 #define JITTER_BYTES (16 * MIB)

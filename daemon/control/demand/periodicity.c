@@ -7,55 +7,35 @@
 #define SHORTEST_LAG_TICKS 6
 #define HALF_PRIORITY_TICKS 64
 
-/* Assumed: old votes fade with each onset, by at most these parts. */
+/* Assumed: old votes fade with each onset, by at most this part. */
 #define LAG_FADE_PART 0.02F
-#define BAND_FADE_PART 0.09F
 
-/* What the remembered onsets say of the next tick: at their exact lag, within two ticks of it, and
- * in its band. Trust is the share of the possible votes that a lag has won. */
+/* What the remembered onsets say of the next tick: at their exact lag, and within two ticks of it.
+ * Trust is the share of the possible votes that a lag has won. */
 struct expectation {
     float exact_sum, exact_gap, exact_trust;
     float near_gap, near_sum;
-    float band_sum, band_height_sum;
 };
-
-/* Bands widen with the lag, which goes as the square of the band. */
-static int band_of(int lag)
-{
-    return (int)(PERIOD_BANDS * sqrtf((float)lag / PERIOD_LAGS));
-}
 
 static float cube(float value)
 {
     return value * value * value;
 }
 
-static inline void fade_votes(float *votes, int count, float kept)
-{
-    for (int i = 0; i < count; i++)
-        votes[i] = votes[i] * kept + RESIDUE;
-}
-
-static void vote(struct periodicity *periodicity, const struct onset *onset, float tallest)
+static void vote(struct periodicity *periodicity, const struct onset *onset)
 {
     float lags_kept = 1 - LAG_FADE_PART * onset->strength;
-    float bands_kept =
-        1 - BAND_FADE_PART * smaller(square(onset->height / (tallest + SMALL_SHARE)), 1);
 
-    fade_votes(periodicity->lag_votes, PERIOD_LAGS, lags_kept);
-    fade_votes(periodicity->band_votes, PERIOD_BANDS, bands_kept);
+    for (int lag = 0; lag < PERIOD_LAGS; lag++)
+        periodicity->lag_votes[lag] = periodicity->lag_votes[lag] * lags_kept + RESIDUE;
     periodicity->possible_lag_votes =
         periodicity->possible_lag_votes * lags_kept + square(onset->strength);
-    periodicity->possible_band_votes =
-        periodicity->possible_band_votes * bands_kept + cube(onset->height);
 
     for (int i = 0; i < periodicity->onset_count; i++) {
         const struct onset *earlier = &periodicity->onsets[i];
         if (earlier->lag < SHORTEST_LAG_TICKS)
             continue;
         periodicity->lag_votes[earlier->lag] += onset->strength * earlier->strength;
-        periodicity->band_votes[band_of(earlier->lag)] +=
-            cube(smaller(onset->height, earlier->height));
     }
 }
 
@@ -80,14 +60,14 @@ static void remember(struct periodicity *periodicity, const struct onset *onset)
     periodicity->onsets[weakest] = *onset;
 }
 
-void periodicity_add(struct periodicity *periodicity, const struct need_stats *stats, float tallest)
+void periodicity_add(struct periodicity *periodicity, const struct need_stats *stats)
 {
     if (stats->onset > LEAST_CHANGE_SHARE) {
         struct onset onset = {
             .strength = sqrtf(stats->onset),
             .height = larger(stats->needs[0] - stats->long_mean, stats->onset),
         };
-        vote(periodicity, &onset, tallest);
+        vote(periodicity, &onset);
         remember(periodicity, &onset);
     }
     for (int i = periodicity->onset_count - 1; i >= 0; i--)
@@ -113,18 +93,6 @@ static void expect_on_time(struct expectation *sum, const struct periodicity *pe
     sum->near_sum += cube(trust) * square(onset->strength);
 }
 
-static void expect_loosely(struct expectation *sum, const struct periodicity *periodicity,
-                           const struct onset *onset)
-{
-    int band = band_of(onset->lag);
-    float band_width = (float)(2 * band + 1) * PERIOD_LAGS / square(PERIOD_BANDS);
-    float chance = periodicity->band_votes[band] /
-                   ((periodicity->possible_band_votes + square(SMALL_SHARE)) * band_width);
-
-    sum->band_sum += chance * square(onset->height);
-    sum->band_height_sum += chance * square(square(onset->height));
-}
-
 float *periodicity_describe(const struct periodicity *periodicity, const struct need_stats *stats,
                             float *ret_signals)
 {
@@ -135,15 +103,11 @@ float *periodicity_describe(const struct periodicity *periodicity, const struct 
             continue;
         expect_on_time(&sum, periodicity, onset,
                        larger(stats->long_mean + onset->height - stats->needs[0], 0));
-        expect_loosely(&sum, periodicity, onset);
     }
     *ret_signals++ = sum.exact_trust;
     *ret_signals++ = log_share(sum.exact_sum);
     *ret_signals++ = log_share(sum.exact_gap);
     *ret_signals++ = log_share(sum.near_gap);
     *ret_signals++ = log_share(sum.near_sum);
-    *ret_signals++ = log_share(sqrtf(sum.band_sum));
-    *ret_signals++ =
-        log_share(sqrtf(sum.band_height_sum / (sum.band_sum + SMALL_SHARE * LEAST_CHANGE_SHARE)));
     return ret_signals;
 }

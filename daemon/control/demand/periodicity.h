@@ -10,7 +10,6 @@
 /* Assumed: they bound the memory and the time of a tick. */
 #define PERIOD_LAGS 640
 #define PERIOD_ONSETS 48
-#define PERIOD_BANDS 32
 
 /* Starts as zeros. */
 struct periodicity {
@@ -24,14 +23,8 @@ struct periodicity {
     /* Timers repeat to the tick, or to within a few. */
     float lag_votes[PERIOD_LAGS];
     float possible_lag_votes;
-
-    /* Jobs with a random delay repeat to within a part of their period. */
-    float band_votes[PERIOD_BANDS];
-    float possible_band_votes;
 };
 
-/* `tallest` is the height of the tallest spike of late. */
-void periodicity_add(struct periodicity *periodicity, const struct need_stats *stats,
-                     float tallest);
+void periodicity_add(struct periodicity *periodicity, const struct need_stats *stats);
 float *periodicity_describe(const struct periodicity *periodicity, const struct need_stats *stats,
                             float *ret_signals);

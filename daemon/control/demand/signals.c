@@ -14,7 +14,7 @@ void signals_add(struct signal_state *state, float need)
     state->is_continuous = true;
     need_stats_add(&saved->stats, need);
     spikes_add(&saved->spikes, &saved->stats);
-    periodicity_add(&state->periodicity, &saved->stats, saved->spikes.tallest);
+    periodicity_add(&state->periodicity, &saved->stats);
 }
 
 void signals_interrupt(struct signal_state *state)

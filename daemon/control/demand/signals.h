@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#define SIGNAL_COUNT 50
+#define SIGNAL_COUNT 48
 
 /* Saved over a restart, in this order: nothing but floats from 0 to 1. */
 struct saved_signal_state {
