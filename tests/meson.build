@@ -6,7 +6,7 @@ checks = {
   'unit': [
     'budget', 'config', 'demand', 'fit_barrier', 'fit_classic', 'fit_derivatives', 'fit_workspace',
     'host', 'hypervisor', 'lifecycle', 'operator', 'recorder', 'safety', 'state', 'vm_file', 'workers',
-    'forecast', 'history', 'service',
+    'forecast', 'history', 'service', 'virtio_mem',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
   'sim': ['bursts', 'cache', 'calibration', 'clock', 'recovery', 'reports', 'restarts', 'shortage',
     'trim'],

@@ -65,7 +65,7 @@ bool gate_pass(struct balloon *balloon, const struct situation *now,
                const struct proposal *proposal)
 {
     const struct balloon_position *at = now->balloon;
-    int64_t target_bytes = gate_target_bytes(now, proposal);
+    int64_t target_bytes = round_up_to_step(now->facts, gate_target_bytes(now, proposal));
     bool shrinks = target_bytes < at->target_bytes;
     bool is_needed =
         target_bytes != at->target_bytes || (proposal->kind == PROPOSE_RESTORE && at->is_inherited);

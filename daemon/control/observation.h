@@ -34,8 +34,12 @@ enum guest_system {
 
 struct vm_facts {
     int64_t configured_bytes;
-    int64_t maximum_bytes;    /* the balloon's range: RAM plus DIMMs */
-    int64_t virtio_mem_bytes; /* plugged: in the guest's totals, but outside `actual` */
+    int64_t maximum_bytes;    /* the balloon's range: RAM, DIMMs and `pluggable_bytes` */
+    int64_t virtio_mem_bytes; /* plugged, not by us: in the guest's totals, but outside `actual` */
+    int64_t pluggable_bytes; /* by a virtio-mem device that we drive; else 0, as are the next two */
+    int64_t least_bytes;
+    int64_t step_bytes; /* between its sizes */
+    bool is_pinned;     /* What is plugged is resident at once. */
     enum obstacle obstacle;
     enum driver_state driver;
     bool deflate_on_oom_offered; /* the device has it on */
@@ -49,6 +53,11 @@ struct vm_facts {
     bool starts_at_minimum; /* Its platform inflates the balloon at each cold start, for good. */
     uint64_t limit_mask;    /* bit i: it is inside host_reading.limits[i] */
 };
+
+static inline int64_t round_up_to_step(const struct vm_facts *facts, int64_t bytes)
+{
+    return bytes + (facts->step_bytes ? (facts->maximum_bytes - bytes) % facts->step_bytes : 0);
+}
 
 enum freshness {
     SAMPLE_FAILED,   /* The hypervisor did not answer: only the times are set. */

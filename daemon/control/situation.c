@@ -9,7 +9,7 @@
 /* Windows touches returned pages again, and a balloon drains NUMA nodes one by one. */
 static bool can_be_trimmed(const struct vm_facts *facts)
 {
-    return facts->system == SYSTEM_LINUX && !facts->has_several_numa_nodes;
+    return facts->system == SYSTEM_LINUX && !facts->has_several_numa_nodes && !facts->is_pinned;
 }
 
 /* OpenStack migrates a VM with its present size as its definition. */

@@ -52,6 +52,7 @@ bool vm_set_facts(struct vm *vm, const struct vm_facts *facts)
     return old.configured_bytes != facts->configured_bytes ||
            old.maximum_bytes != facts->maximum_bytes ||
            old.virtio_mem_bytes != facts->virtio_mem_bytes || old.obstacle != facts->obstacle ||
+           old.least_bytes != facts->least_bytes || old.is_pinned != facts->is_pinned ||
            old.driver != facts->driver ||
            old.deflate_on_oom_offered != facts->deflate_on_oom_offered ||
            old.deflate_on_oom != facts->deflate_on_oom ||
@@ -60,6 +61,13 @@ bool vm_set_facts(struct vm *vm, const struct vm_facts *facts)
            old.has_several_numa_nodes != facts->has_several_numa_nodes ||
            old.is_openstack != facts->is_openstack ||
            old.starts_at_minimum != facts->starts_at_minimum;
+}
+
+void vm_recall_pluggable(struct vm *vm, int64_t pluggable_bytes)
+{
+    virtio_mem_recall(&vm->virtio_mem, pluggable_bytes);
+    struct vm_facts facts = virtio_mem_facts(&vm->virtio_mem);
+    vm_set_facts(vm, &facts);
 }
 
 bool vm_set_settings(struct vm *vm, const struct vm_setting *settings, size_t count)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/observation.h"
+#include "hypervisor/virtio_mem.h"
 
 #include <event2/event.h>
 #include <sys/types.h>
@@ -46,11 +47,16 @@ struct vm {
     char *id;              /* Proxmox's; else NULL */
     struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
     struct vm_setup setup;
-    pid_t pid; /* QEMU's; 0 if unknown */
+    struct virtio_mem virtio_mem; /* the back end's */
+    pid_t pid;                    /* QEMU's; 0 if unknown */
     struct vm_setting *settings;
     size_t setting_count;
     void *listener_data;
 };
+
+/* For a listener that knew this QEMU before: `pluggable_bytes` as it was if the VM is owed memory,
+ * else 0. Changes the facts, and calls no listener. */
+void vm_recall_pluggable(struct vm *vm, int64_t pluggable_bytes);
 
 struct hypervisor_listener {
     void *context;

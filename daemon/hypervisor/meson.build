@@ -1,6 +1,6 @@
 uses = [part['text'], part['host'], part['workers'], libevent, jansson]
 sources = files(
-  'backend.c', 'freshness.c', 'system.c',
+  'backend.c', 'freshness.c', 'system.c', 'virtio_mem.c',
   'incus/incus.c',
   'proxmox/proxmox.c', 'proxmox/vm_file.c',
   'qmp/channel.c', 'qmp/figures.c', 'qmp/machine.c', 'qmp/monitor.c', 'qmp/notify.c',

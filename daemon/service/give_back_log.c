@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 /* The hypervisor's own, as it must work once aerostat has been removed. */
-static char *resize_command(const struct daemon *daemon, const char *key, int64_t bytes)
+static char *resize_command(const struct daemon *daemon, const char *key, int64_t bytes,
+                            int64_t pluggable_bytes)
 {
     const char *colon = strchr(key, ':');
     g_autofree char *address = g_shell_quote(colon ? colon + 1 : key);
@@ -18,18 +19,28 @@ static char *resize_command(const struct daemon *daemon, const char *key, int64_
         const char *uri = config_daemon(daemon->config)->libvirt;
         g_autofree char *quoted_uri =
             g_shell_quote(!uri || strcmp(uri, "auto") == 0 ? "qemu:///system" : uri);
+        if (pluggable_bytes > 0)
+            return g_strdup_printf("virsh -c %s update-memory-device %s --requested-size %" PRId64
+                                   "KiB --live",
+                                   quoted_uri, address, pluggable_bytes / KIB);
         return g_strdup_printf("virsh -c %s setmem %s %" PRId64 "KiB --live", quoted_uri, address,
                                bytes / KIB);
     }
+    if (pluggable_bytes > 0)
+        return g_strdup_printf(
+            "echo '{\"execute\":\"qmp_capabilities\"}{\"execute\":\"qom-set\","
+            "\"arguments\":{\"path\":\"VIRTIO_MEM_ID\",\"property\":\"requested-size\","
+            "\"value\":%" PRId64 "}}' | socat - UNIX-CONNECT:%s",
+            pluggable_bytes, address);
     return g_strdup_printf("echo '{\"execute\":\"qmp_capabilities\"}{\"execute\":\"balloon\","
                            "\"arguments\":{\"value\":%" PRId64 "}}' | socat - UNIX-CONNECT:%s",
                            bytes, address);
 }
 
 static void log_debt(const struct daemon *daemon, const char *label, const char *key,
-                     int64_t configured_bytes, const char *problem)
+                     int64_t configured_bytes, int64_t pluggable_bytes, const char *problem)
 {
-    g_autofree char *command = resize_command(daemon, key, configured_bytes);
+    g_autofree char *command = resize_command(daemon, key, configured_bytes, pluggable_bytes);
     g_autofree char *shown = printable_text(command);
     journal_log(daemon->journal, MESSAGE_NOT_GIVEN_BACK, &(struct message_fields){.vm = label},
                 "%s; to give it its %s, run: %s", problem, size_text(configured_bytes).text, shown);
@@ -51,7 +62,7 @@ static void log_if_out_of_reach(const void *context, const char *key,
     g_autofree char *label = printable_text(key);
     g_autofree char *problem = g_strdup_printf("left at %s, as its hypervisor is out of reach",
                                                size_text(record->memory.target_bytes).text);
-    log_debt(daemon, label, key, record->configured_bytes, problem);
+    log_debt(daemon, label, key, record->configured_bytes, record->pluggable_bytes, problem);
 }
 
 void log_vms_left_small(const struct daemon *daemon, enum departure departure)
@@ -65,7 +76,8 @@ void log_vms_left_small(const struct daemon *daemon, enum departure departure)
         g_autofree char *problem = g_strdup_printf(
             "left at %s, as %s has no more", size_text_beside(target_bytes, configured_bytes).text,
             departure == DEPARTURE_FOR_GOOD ? "the host" : "the host or the budget");
-        log_debt(daemon, vm->label, vm->source->key, configured_bytes, problem);
+        log_debt(daemon, vm->label, vm->source->key, configured_bytes, vm->facts.pluggable_bytes,
+                 problem);
     }
     state_each_debt(daemon->state, log_if_out_of_reach, daemon);
 }
@@ -76,6 +88,7 @@ void log_unconfirmed_orders(const struct daemon *daemon)
         const struct managed_vm *vm = daemon->vm_list->vms->pdata[i];
         if (vm->is_resizing || vm->has_resize_failed)
             log_debt(daemon, vm->label, vm->source->key, vm->facts.configured_bytes,
+                     vm->facts.pluggable_bytes,
                      "its hypervisor did not confirm that it has its memory back");
     }
 }

@@ -38,6 +38,7 @@ static void save(struct managed_vm *vm, enum write_urgency urgency)
     struct vm_record record = {.memory = memory_to_save(vm),
                                .own_hold = vm->own_hold,
                                .configured_bytes = vm->facts.configured_bytes,
+                               .pluggable_bytes = vm->facts.pluggable_bytes,
                                .process = vm->process,
                                .saved = vm->savings.saved,
                                .harm = vm->harm.totals};
@@ -64,6 +65,15 @@ static void restore(struct managed_vm *vm, double now_s)
     vm->save_due_s = now_s + SAVE_PERIOD_S;
     savings_init(&vm->savings, &record.saved);
     harm_init(&vm->harm, &record.harm, now_s);
+}
+
+/* A virtio-mem device does not say whose its requested size is. */
+static void recall_pluggable(const struct managed_vm *vm)
+{
+    struct vm_record record;
+    if (state_recall(vm->daemon->state, vm->source->key, &vm->process, &record, NULL) &&
+        record.pluggable_bytes > 0)
+        vm_recall_pluggable(vm->source, record.memory.target_bytes ? record.pluggable_bytes : 0);
 }
 
 static void plan_sample(struct managed_vm *vm, double now_s)
@@ -162,6 +172,12 @@ static enum obstacle find_obstacle(struct managed_vm *vm, bool has_explicit_floo
         vm->process_obstacle = process_obstacle(vm->pid);
     vm->process_read_s = now_s;
 
+    /* QEMU refuses to lock memory beside virtio-mem, so passthrough has pinned it. */
+    if (vm->facts.pluggable_bytes > 0 && (vm->process_obstacle == OBSTACLE_PASSTHROUGH ||
+                                          vm->process_obstacle == OBSTACLE_LOCKED_MEMORY)) {
+        vm->facts.is_pinned = true;
+        return vm->source->facts.obstacle;
+    }
     enum obstacle obstacle = vm->source->facts.obstacle;
     if (obstacle != OBSTACLE_NONE && obstacle != OBSTACLE_FIXED_MEMORY)
         return obstacle;
@@ -198,6 +214,7 @@ struct managed_vm *managed_vm_new(const struct daemon *daemon, struct vm *source
     vm->escaped_key = g_uri_escape_string(source->key, "/:", FALSE);
     dry_run_init(&vm->dry_run);
     watch_process(vm, now_s);
+    recall_pluggable(vm);
     resolve_settings(vm, now_s);
     vm->guest = guest_new(daemon->controller, &vm->policy, &vm->facts, now_s);
     restore(vm, now_s);
@@ -236,11 +253,12 @@ void managed_vm_refresh(struct managed_vm *vm)
 {
     double now_s = clock_now_s();
     bool is_new_process = vm->source->pid != vm->pid;
+    bool is_replugged = vm->source->facts.pluggable_bytes != vm->facts.pluggable_bytes;
     if (is_new_process)
         change_process(vm, now_s);
     resolve_settings(vm, now_s);
     guest_update(vm->guest, &vm->policy, &vm->facts, now_s);
-    if (is_new_process)
+    if (is_new_process || is_replugged)
         save(vm, WRITE_AT_ONCE);
     managed_vm_act(vm, now_s);
 }

@@ -192,7 +192,7 @@ bool state_recall(const struct state *state, const char *key, const struct proce
         record.harm = (struct harm_totals){0};
     }
     if (process_id_is_other(process, &record.process))
-        record.memory.target_bytes = 0;
+        record.memory.target_bytes = record.pluggable_bytes = 0;
     *ret_record = record;
     if (demand && vm->has_demand)
         demand_restore(demand, vm->demand);

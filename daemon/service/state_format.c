@@ -45,6 +45,7 @@ static const struct field {
     FIELD("rival_moved_s", FIELD_REAL, memory.run.rival_moved_s),
     FIELD("warm_s", FIELD_REAL, memory.run.warm_s),
     FIELD("configured_bytes", FIELD_SIZE, configured_bytes),
+    FIELD("pluggable_bytes", FIELD_SIZE, pluggable_bytes),
     FIELD("boot", FIELD_COUNT, process.boot),
     FIELD("pid", FIELD_COUNT, process.pid),
     FIELD("start_ticks", FIELD_COUNT, process.start_ticks),

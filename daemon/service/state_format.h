@@ -16,6 +16,7 @@ struct vm_record {
     struct guest_memory memory;
     enum hold own_hold;
     int64_t configured_bytes;
+    int64_t pluggable_bytes;
     struct process_id process; /* `memory.run` and the next two hold for this one only */
     struct saved_memory saved;
     struct harm_totals harm;

@@ -105,6 +105,9 @@ char *state_text(const struct managed_vm *vm, const struct guest_report *report,
     case STATE_HANDS_OFF:
         if (vm->has_bad_settings)
             return g_strdup("left alone: one of its settings is bad; mend that");
+        if (vm->policy.reclaim != RECLAIM_NEVER &&
+            vm->facts.least_bytes >= vm->facts.configured_bytes && vm->facts.pluggable_bytes > 0)
+            return g_strdup("left alone for now: the guest unplugs none of its virtio-mem");
         return g_strdup(vm->policy.reclaim == RECLAIM_NEVER
                             ? "left alone: reclaim = never"
                             : "left alone: its floor is at or above its ceiling");

@@ -16,12 +16,23 @@ static struct config_subject subject_of(const struct vm *vm)
                                    .own_count = vm->setting_count};
 }
 
+static void fit_to_device(struct vm_policy *policy, const struct vm_facts *facts)
+{
+    policy->floor_bytes =
+        round_up_to_step(facts, max_bytes(policy->floor_bytes, facts->least_bytes));
+    if (round_up_to_step(facts, policy->ceiling_bytes) > policy->ceiling_bytes)
+        policy->ceiling_bytes =
+            max_bytes(round_up_to_step(facts, policy->ceiling_bytes) - facts->step_bytes, 0);
+}
+
 struct vm_settings vm_settings_resolve(const struct config *config, const struct vm *vm,
                                        GError **error)
 {
     struct config_subject subject = subject_of(vm);
     struct vm_settings settings = config_resolve(config, &subject, error);
     g_free((void *)subject.own);
+    if (vm->facts.pluggable_bytes > 0)
+        fit_to_device(&settings.policy, &vm->facts);
     return settings;
 }
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+from guest import virtio_mem
 from guest.inside import Guest
 from guest.qemu import MonitoredGuest, on_off
 from programs.daemon_process import Daemon, built_daemon
@@ -16,7 +17,7 @@ URI = "qemu:///session"
 DOMAIN = """
 <domain type='qemu' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>
   <name>{guest.name}</name>
-  <memory unit='MiB'>{guest.max_mib}</memory>
+  {memory}
   <os>
     <type arch='x86_64' machine='pc'>hvm</type>
     <kernel>{home}/vmlinuz</kernel>
@@ -29,6 +30,7 @@ DOMAIN = """
     <serial type='file'><source path='{guest.console_path}'/></serial>
     <serial type='unix'><source mode='bind' path='{guest.shell_path}'/></serial>
     <memballoon model='virtio' autodeflate='{autodeflate}'/>
+    {memory_device}
   </devices>
   {more}
 </domain>
@@ -120,12 +122,14 @@ class LibvirtSession:
         guest.qmp = self.lab.enter_context(contextlib.closing(Qmp.connect(path)))
         return guest
 
-    def _boot(self, guest, deflate_on_oom=True, more_kernel_options="", features="", more=""):
+    def _boot(self, guest, deflate_on_oom=True, more_kernel_options="", features="", more="",
+              virtio_mem_mib=0):
         self.lab.guests.append(guest)
         definition = self.home / f"{guest.name}.xml"
         definition.write_text(DOMAIN.format(
             guest=guest, home=self.home, autodeflate=on_off(deflate_on_oom), features=features,
-            kernel_options=f"{guest.kernel_options()} {more_kernel_options}", more=more))
+            kernel_options=f"{guest.kernel_options()} {more_kernel_options}", more=more,
+            **virtio_mem.domain_parts(guest.max_mib, virtio_mem_mib)))
         definition.chmod(0o644)
         self.virsh("define", definition)
         self.virsh("start", guest.name)
@@ -147,7 +151,12 @@ class LibvirtGuest(Guest):
 
     def size_mib(self):
         words = self.session.virsh("dommemstat", self.name).split()
-        return int(words[words.index("actual") + 1]) / 1024
+        plugged_mib = virtio_mem.plugged_mib(self.session.virsh("dumpxml", self.name))
+        return int(words[words.index("actual") + 1]) / 1024 + plugged_mib
+
+    def rss_mib(self):
+        words = self.session.virsh("dommemstat", self.name).split()
+        return int(words[words.index("rss") + 1]) / 1024
 
     def definition(self):
         return self.session.virsh("dumpxml", "--inactive", self.name)

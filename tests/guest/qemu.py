@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from guest.inside import Guest
+from guest.virtio_mem import SPARE_MIB
 from programs.qmp_client import BALLOON, MIB, Qmp
 from programs.waiting import spawn, wait_for
 
@@ -19,7 +20,9 @@ class MonitoredGuest(Guest):
     """Subclasses provide `qmp`, a monitor for the test alone."""
 
     def size_mib(self):
-        return self.qmp("query-balloon")["actual"] / MIB
+        plugged = sum(device["data"]["size"] for device in self.qmp("query-memory-devices")
+                      if device["type"] == "virtio-mem")
+        return (self.qmp("query-balloon")["actual"] + plugged) / MIB
 
     def resize(self, mib):
         self.qmp("balloon", value=int(mib * MIB))
@@ -51,14 +54,15 @@ class QemuGuest(MonitoredGuest):
 
     def __init__(self, name, directory, image, max_mib=1024, *, deflate_on_oom=False, driver=True,
                  swap_mib=0, disk_mib=0, dimm_slots=0, incoming=False, qmp_path=None, extra=(),
-                 free_page_reporting=False, more_kernel_options="", niceness=0):
+                 free_page_reporting=False, more_kernel_options="", niceness=0, virtio_mem_mib=0):
+        """`virtio_mem_mib` is part of `max_mib`. The device has room for more."""
         super().__init__(name, directory, max_mib)
         self.qmp_path = qmp_path or directory / f"{name}.qmp"
         self.qmp = None
         self.process = None
         self._stem = directory / name
-        memory = f"{max_mib}M"
-        if dimm_slots:
+        memory = f"{max_mib - virtio_mem_mib}M"
+        if dimm_slots or virtio_mem_mib:
             memory += f",slots={dimm_slots},maxmem={max_mib + DIMM_ROOM_MIB}M"
         self._command = [
             "nice", f"-n{niceness}",
@@ -73,7 +77,15 @@ class QemuGuest(MonitoredGuest):
             "-device", f"virtio-balloon-pci,id=balloon0,deflate-on-oom={on_off(deflate_on_oom)},"
             f"free-page-reporting={on_off(free_page_reporting)}",
             *self._disk("swap", swap_mib), *self._disk("data", disk_mib),
+            *self._virtio_mem(virtio_mem_mib),
             *(["-incoming", f"unix:{self._stem}.incoming"] if incoming else []), *extra]
+
+    @staticmethod
+    def _virtio_mem(requested_mib):
+        if not requested_mib:
+            return []
+        return ["-object", f"memory-backend-ram,id=plug,size={requested_mib + SPARE_MIB}M",
+                "-device", f"virtio-mem-pci,id=vmem0,memdev=plug,requested-size={requested_mib}M"]
 
     def _disk(self, serial, size_mib):
         if not size_mib:

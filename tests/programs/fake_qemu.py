@@ -25,6 +25,7 @@ KERNEL_MIB = 64
 TMPFS_MIB = 1  # in Linux's `disk-caches`, and not reclaimable
 WINDOWS_CACHE_MIB = 120  # CacheBytes: in use, unlike the standby cache
 PAGE_BYTES = 4096
+VIRTIO_MEM = "/machine/peripheral/vmem0"
 STEP_S = 0.01
 ALLOCATED_MIB_PER_CPU_S = 2048
 GREETING = {"QMP": {"version": {"qemu": {"micro": 0, "minor": 2, "major": 7}, "package": ""},
@@ -48,10 +49,14 @@ class Machine:
     dimms_mib: list = fresh(list)  # part of max_mib
     devices: dict = fresh(dict)  # more of them, such as {"gpu": "vfio-pci"}
     polling_interval_s: int = 0
+    requested_mib: int = None  # of a virtio-mem device, on top of max_mib; None for no device
+    block_mib: int = 2
     start_mib: float = None  # a target from before the test; the balloon is there if `driver` is
 
     system: str = "linux"  # or "windows", or "freebsd", which sends no statistics
     driver: bool = True
+    plugs: bool = True  # it has virtio-mem's driver too
+    unmovable_mib: int = 0  # plugged memory that it cannot unplug
     answer_delay_s: float = 0  # between a request for statistics and the guest's answer
     answers: bool = True  # False: statistics and the balloon stop, as after a panic
     need_mib: float = 300
@@ -71,6 +76,7 @@ class Machine:
 
     # What happened.
     targets_mib: list = fresh(list)
+    requests_mib: list = fresh(list)
     command_counts: dict = fresh(dict)
     connections: int = 0
     oom_kills: int = 0
@@ -102,6 +108,7 @@ class Server:
         self.target_mib = machine.start_mib or machine.max_mib
         self.size_mib = self.target_mib if machine.driver else machine.max_mib
         self.actual_mib = self.size_mib  # as the driver last reported it
+        self.plugged_mib = machine.plugs and machine.requested_mib or 0
         self.used_mib = self.idle_mib = machine.need_mib
         self.unannounced = False
         self.announced_s = 0
@@ -121,9 +128,10 @@ class Server:
 
     def true_statistics(self):
         machine = self.machine
-        available = max(0, self.size_mib - self.used_mib)
+        available = max(0, self.size_mib + self.plugged_mib - self.used_mib)
         cache = min(available, machine.cache_mib)
         total = (machine.max_mib if machine.deflate_on_oom else self.size_mib) - KERNEL_MIB
+        total += self.plugged_mib
         sizes = {"total-memory": total, "available-memory": available,
                  "disk-caches": cache + TMPFS_MIB, "free-memory": available - cache,
                  "swap-in": 0, "swap-out": 0}
@@ -165,9 +173,20 @@ class Server:
         return abs(self.used_mib - before)
 
     def move_balloon(self, elapsed_s):
-        reachable = max(self.target_mib, min(self.used_mib, self.size_mib))
+        reachable = max(self.target_mib, min(self.used_mib - self.plugged_mib, self.size_mib))
         self.report_size(toward(self.size_mib, reachable,
                                 self.machine.balloon_mib_per_s * elapsed_s))
+
+    def pluggable_mib(self):
+        """As near to the requested size as the guest can get."""
+        machine = self.machine
+        kept = min(machine.unmovable_mib, self.plugged_mib)
+        return max(machine.requested_mib or 0, kept) if machine.plugs else 0
+
+    def plug(self, mib):
+        if mib != self.plugged_mib:
+            self.plugged_mib = mib
+            self.on_fake_emit("MEMORY_DEVICE_SIZE_CHANGE", {"id": "vmem0", "size": mib * MIB})
 
     def report_size(self, size_mib):
         if size_mib != self.size_mib:
@@ -190,7 +209,8 @@ class Server:
         moved_mib = self.allocate(elapsed_s)
         if self.driver_runs():
             self.move_balloon(elapsed_s)
-        if self.used_mib > self.size_mib:
+            self.plug(self.pluggable_mib())
+        if self.used_mib > self.size_mib + self.plugged_mib:
             self.run_out_of_memory()
         if self.unannounced and time.monotonic() >= self.announced_s + 1:
             self.unannounced, self.announced_s = False, time.monotonic()
@@ -200,7 +220,9 @@ class Server:
     def active(self):
         return self.running() and (self.machine.busy or self.unannounced
                                    or self.used_mib != self.machine.need_mib
-                                   or self.driver_runs() and self.size_mib != self.target_mib)
+                                   or self.driver_runs() and self.size_mib != self.target_mib
+                                   or self.driver_runs()
+                                   and self.plugged_mib != self.pluggable_mib())
 
     def run_guest(self):
         while True:
@@ -225,11 +247,18 @@ class Server:
     def on_query_memory_size_summary(self):
         plugged = sum(self.machine.dimms_mib)
         return {"base-memory": int((self.machine.max_mib - plugged) * MIB),
-                "plugged-memory": plugged * MIB}
+                "plugged-memory": (plugged + self.plugged_mib) * MIB}
 
     def on_query_memory_devices(self):
-        return [{"type": "dimm", "data": {"id": f"dimm{slot}", "slot": slot, "size": mib * MIB}}
-                for slot, mib in enumerate(self.machine.dimms_mib)]
+        machine = self.machine
+        devices = [{"type": "dimm", "data": {"id": f"dimm{slot}", "slot": slot, "size": mib * MIB}}
+                   for slot, mib in enumerate(machine.dimms_mib)]
+        if machine.requested_mib is not None:
+            devices.append({"type": "virtio-mem", "data": {
+                "id": "vmem0", "size": self.plugged_mib * MIB,
+                "block-size": machine.block_mib * MIB,
+                "requested-size": machine.requested_mib * MIB}})
+        return devices
 
     def on_query_memdev(self):
         return [{"id": "pc.ram", "size": self.on_query_memory_size_summary()["base-memory"],
@@ -261,7 +290,8 @@ class Server:
 
     def on_qom_list(self, path):
         balloon = {"balloon0": "virtio-balloon-pci"} if self.machine.balloon else {}
-        children = {"/machine/peripheral": balloon | self.machine.devices,
+        plug = {} if self.machine.requested_mib is None else {"vmem0": "virtio-mem-pci"}
+        children = {"/machine/peripheral": balloon | plug | self.machine.devices,
                     "/machine/peripheral-anon": {},
                     "/objects": {"pc.ram": "memory-backend-ram"}}
         if path not in children:
@@ -283,7 +313,16 @@ class Server:
             raise CommandError(f"Property 'virtio-balloon-pci.{property}' not found")
         return properties[property]
 
+    def request_size(self, size_bytes):
+        if size_bytes % (self.machine.block_mib * MIB):
+            raise CommandError("'requested-size' has to be multiples of 'block-size'")
+        self.machine.requested_mib = size_bytes // MIB
+        self.machine.requests_mib.append(size_bytes // MIB)
+        return {}
+
     def on_qom_set(self, path, property, value):
+        if (path, property) == (VIRTIO_MEM, "requested-size"):
+            return self.request_size(value)
         was_polling = self.on_qom_get(path, property)
         if property != "guest-stats-polling-interval":
             raise CommandError(f"Property 'virtio-balloon-pci.{property}' is not writable")
@@ -334,6 +373,7 @@ class Server:
         self.size_mib = self.machine.max_mib
         self.used_mib = self.machine.need_mib = self.idle_mib
         self.faults = 500
+        self.plug(0)
         self.on_fake_emit("RESET", {"guest": True, "reason": "guest-reset"}, count=2)
 
     def on_fake_add_dimm(self, mib):
@@ -473,7 +513,9 @@ class FakeQemu:
         self.qmp("fake-set", **changes)
 
     def size_mib(self):
-        return self.qmp("query-balloon")["actual"] / MIB
+        plugged = sum(device["data"]["size"] for device in self.qmp("query-memory-devices")
+                      if device["type"] == "virtio-mem")
+        return (self.qmp("query-balloon")["actual"] + plugged) / MIB
 
     def resize(self, mib):
         """As another controller would."""

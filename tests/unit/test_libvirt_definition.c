@@ -3,6 +3,9 @@
 #include "suite.h"
 
 #define BALLOON "<memballoon model='virtio'/>"
+#define VIRTIO_MEM                                                               \
+    "<memory model='virtio-mem'><target><size>1048576</size><block>2048</block>" \
+    "<requested>524288</requested><current>4096</current></target></memory>"
 
 static struct definition parsed(const char *elements, const char *devices)
 {
@@ -43,6 +46,27 @@ START_TEST(of_the_memory_devices_only_dimms_are_in_the_balloons_range)
     ck_assert_int_eq(definition.maximum_bytes, 2 * GIB);
     ck_assert_int_eq(definition.current_bytes, 2 * GIB);
     ck_assert_int_eq(definition.virtio_mem_bytes, 2 * MIB);
+    definition_clear(&definition);
+}
+
+START_TEST(reads_a_virtio_mem_device_only_if_it_is_the_only_one)
+{
+    struct definition one = parsed("", VIRTIO_MEM);
+    struct definition two = parsed("", VIRTIO_MEM VIRTIO_MEM);
+    ck_assert_int_eq(one.virtio_mem.block_bytes, 2 * MIB);
+    ck_assert_int_eq(one.virtio_mem.requested_bytes, 512 * MIB);
+    ck_assert_int_eq(one.virtio_mem.plugged_bytes, 4 * MIB);
+    ck_assert_int_eq(two.virtio_mem.block_bytes, 0);
+    definition_clear(&one);
+    definition_clear(&two);
+}
+
+START_TEST(finds_the_obstacle_behind_passthrough)
+{
+    struct definition definition =
+        parsed("<memoryBacking><hugepages/></memoryBacking>", BALLOON "<hostdev type='pci'/>");
+    ck_assert_int_eq(definition.obstacle, OBSTACLE_PASSTHROUGH);
+    ck_assert_int_eq(definition.unpinned_obstacle, OBSTACLE_HUGEPAGES);
     definition_clear(&definition);
 }
 
@@ -106,6 +130,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, reads_sizes_and_the_balloon);
     tcase_add_test(tests, of_the_memory_devices_only_dimms_are_in_the_balloons_range);
+    tcase_add_test(tests, reads_a_virtio_mem_device_only_if_it_is_the_only_one);
+    tcase_add_test(tests, finds_the_obstacle_behind_passthrough);
     tcase_add_test(tests, finds_each_obstacle);
     tcase_add_test(tests, settings_are_attributes_or_children_in_our_namespace_alone);
     tcase_add_test(tests, reads_what_tells_of_the_guest);

@@ -106,6 +106,7 @@ static void print_effects(const json_t *vm)
 
 static void print_memory(const json_t *vm)
 {
+    bool is_plugged = bytes_of(json_object_get(vm, "facts"), "pluggable_bytes") > 0;
     print_heading("Memory");
     if (bytes_of(vm, "need_bytes") == UNKNOWN) {
         print_figure("need", size_of(vm, "need_bytes"), "no usable statistics");
@@ -120,7 +121,9 @@ static void print_memory(const json_t *vm)
     print_figure("granted", size_of(vm, "grant_bytes"), "by the budget, with reclaim = %s%s",
                  text_of(vm, "reclaim"), flag_of(vm, "squeezed") ? "; cut by a shortage" : "");
     print_figure("target", size_of(vm, "target_bytes"), "%s",
-                 flag_of(vm, "dry_run") ? "imagined" : "last asked of the balloon");
+                 flag_of(vm, "dry_run") ? "imagined"
+                 : is_plugged           ? "last asked of its virtio-mem device"
+                                        : "last asked of the balloon");
     print_figure("on the host", size_of(vm, "rss_bytes"), "QEMU's RSS");
 }
 

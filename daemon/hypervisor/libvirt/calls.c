@@ -1,5 +1,8 @@
 #include "hypervisor/libvirt/calls.h"
 
+#include "host/clock.h"
+
+#include <libvirt/virterror.h>
 #include <stdlib.h>
 
 /* The file may be stale, or the URI remote: only a QEMU that has the domain's UUID will do. */
@@ -44,8 +47,12 @@ static pid_t find_pid(virDomainPtr domain, const char *uri, const char *name)
 
 static bool read_definition(virDomainPtr domain, unsigned flags, struct definition *ret_definition)
 {
+    double asked_s = clock_now_s();
     g_autofree char *xml = virDomainGetXMLDesc(domain, flags);
-    return xml && definition_parse(xml, ret_definition);
+    if (!xml || !definition_parse(xml, ret_definition))
+        return false;
+    ret_definition->virtio_mem.read_s = asked_s;
+    return true;
 }
 
 /* Not the live `currentMemory`, which is wherever the balloon was last left. Nova migrates a domain
@@ -71,6 +78,7 @@ static bool compare_with_definition(virDomainPtr domain, struct description *des
         return false;
     definition_clear(&defined);
     description->configured_bytes = configured_bytes(live, &defined);
+    description->defined_requested_bytes = defined.virtio_mem.requested_bytes;
     description->setup.awaits_deflate_on_oom = defined.autodeflate && !live->autodeflate;
     description->setup.awaits_free_page_reporting =
         defined.free_page_reporting && !live->free_page_reporting;
@@ -208,6 +216,36 @@ void clear_own_period(virDomainPtr domain)
 {
     if (read_period_s(domain) == IDLE_POLLING_INTERVAL_S)
         set_period(domain, 0);
+}
+
+void read_virtio_mem(virDomainPtr domain, struct virtio_mem_reading *ret_device)
+{
+    struct definition live;
+    if (!read_definition(domain, 0, &live))
+        return;
+    definition_clear(&live);
+    *ret_device = live.virtio_mem;
+}
+
+static char *request_size(virDomainPtr domain, int64_t requested_bytes)
+{
+    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
+    if (!xml)
+        return g_strdup(virGetLastErrorMessage());
+    g_autofree char *device = definition_resized_virtio_mem(xml, requested_bytes);
+    if (!device)
+        return g_strdup("it no longer has one virtio-mem device");
+    bool is_taken = virDomainUpdateDeviceFlags(domain, device, VIR_DOMAIN_AFFECT_LIVE) == 0;
+    return is_taken ? NULL : g_strdup(virGetLastErrorMessage());
+}
+
+char *resize_domain(virDomainPtr domain, struct memory_order order)
+{
+    unsigned long balloon_kib = (unsigned long)(order.balloon_bytes / KIB);
+    if (order.balloon_bytes != UNKNOWN &&
+        virDomainSetMemoryFlags(domain, balloon_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
+        return g_strdup(virGetLastErrorMessage());
+    return order.requested_bytes == UNKNOWN ? NULL : request_size(domain, order.requested_bytes);
 }
 
 static void read_disks(virDomainPtr domain, struct sample *sample)

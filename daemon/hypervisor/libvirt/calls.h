@@ -13,6 +13,7 @@ struct description {
     unsigned id;
     pid_t pid; /* 0 if unknown */
     int64_t configured_bytes;
+    int64_t defined_requested_bytes; /* of its virtio-mem device, at its next start */
     struct vm_setup setup;
     struct definition live;
 };
@@ -36,6 +37,12 @@ struct activity domain_activity(virDomainPtr domain);
 
 /* The times are left to the caller. */
 struct sample sample_domain(virDomainPtr domain, const struct sample_request *request);
+
+/* Leaves `ret_device` alone if the call fails. */
+void read_virtio_mem(virDomainPtr domain, struct virtio_mem_reading *ret_device);
+
+/* Returns NULL, or why it failed (g_free). */
+char *resize_domain(virDomainPtr domain, struct memory_order order);
 
 /* Does the first half of the next refresh ahead of time. Setting a period is the slowest call of a
  * sample, as libvirtd saves the domain's status for it. */

@@ -8,10 +8,12 @@
 
 #define BALLOON "/domain/devices/memballoon"
 #define OTHER_MEMORY "/domain/devices/memory[@model != 'dimm']"
+#define VIRTIO_MEM "/domain/devices/memory[@model = 'virtio-mem']"
 #define NOVA_NAMESPACES "http://openstack.org/xmlns/libvirt/nova/"
 #define NOVA_METADATA "/domain/metadata/*[starts-with(namespace-uri(), '" NOVA_NAMESPACES "')]"
 #define OUR_METADATA "/domain/metadata/*[namespace-uri() = '" METADATA_NAMESPACE "']"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlBuffer, xmlBufferFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathContext, xmlXPathFreeContext)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
@@ -60,10 +62,33 @@ static GArray *read_settings(xmlXPathContext *context)
     return settings;
 }
 
+static xmlDoc *read_document(const char *xml)
+{
+    return xmlReadDoc(BAD_CAST xml, NULL, NULL,
+                      XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+}
+
+static struct virtio_mem_reading find_virtio_mem(xmlXPathContext *context)
+{
+    if (!holds(context, "count(" VIRTIO_MEM ") = 1"))
+        return (struct virtio_mem_reading){0};
+    return (struct virtio_mem_reading){
+        .block_bytes = KIB * number(context, VIRTIO_MEM "/target/block"),
+        .requested_bytes = KIB * number(context, VIRTIO_MEM "/target/requested"),
+        .plugged_bytes = KIB * number(context, VIRTIO_MEM "/target/current")};
+}
+
+static enum obstacle find_obstacle(xmlXPathContext *context, enum obstacle ignored)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(obstacles); i++)
+        if (obstacles[i].obstacle != ignored && holds(context, obstacles[i].test))
+            return obstacles[i].obstacle;
+    return OBSTACLE_NONE;
+}
+
 bool definition_parse(const char *xml, struct definition *ret_definition)
 {
-    g_autoptr(xmlDoc) document = xmlReadDoc(
-        BAD_CAST xml, NULL, NULL, XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    g_autoptr(xmlDoc) document = read_document(xml);
     g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
     if (!context)
         return false;
@@ -77,6 +102,7 @@ bool definition_parse(const char *xml, struct definition *ret_definition)
         .maximum_bytes = maximum_bytes,
         .current_bytes = current_bytes ? min_bytes(current_bytes, maximum_bytes) : maximum_bytes,
         .virtio_mem_bytes = KIB * number(context, "sum(" OTHER_MEMORY "/target/current)"),
+        .virtio_mem = find_virtio_mem(context),
         .polling_interval_s = number(context, BALLOON "/stats/@period"),
         .autodeflate = holds(context, BALLOON "[@autodeflate = 'on']"),
         .free_page_reporting = holds(context, BALLOON "[@freePageReporting = 'on']"),
@@ -84,12 +110,28 @@ bool definition_parse(const char *xml, struct definition *ret_definition)
         .is_windows = holds(context, "/domain/features/hyperv[@mode = 'passthrough' or @mode = "
                                      "'host-model' or */@state = 'on']"),
         .is_openstack = holds(context, NOVA_METADATA),
+        .obstacle = find_obstacle(context, OBSTACLE_NONE),
         .settings = read_settings(context),
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(obstacles) && !ret_definition->obstacle; i++)
-        if (holds(context, obstacles[i].test))
-            ret_definition->obstacle = obstacles[i].obstacle;
+    if (ret_definition->obstacle == OBSTACLE_PASSTHROUGH)
+        ret_definition->unpinned_obstacle = find_obstacle(context, OBSTACLE_PASSTHROUGH);
     return true;
+}
+
+char *definition_resized_virtio_mem(const char *xml, int64_t requested_bytes)
+{
+    g_autoptr(xmlDoc) document = read_document(xml);
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    g_autoptr(xmlXPathObject) found =
+        context ? xmlXPathEval(BAD_CAST VIRTIO_MEM "/target/requested", context) : NULL;
+    if (!found || !found->nodesetval || found->nodesetval->nodeNr != 1)
+        return NULL;
+    xmlNode *requested = found->nodesetval->nodeTab[0];
+    g_autofree char *kib = g_strdup_printf("%" G_GINT64_FORMAT, requested_bytes / KIB);
+    xmlNodeSetContent(requested, BAD_CAST kib);
+    g_autoptr(xmlBuffer) buffer = xmlBufferCreate();
+    xmlNodeDump(buffer, document, requested->parent->parent, 0, 0);
+    return g_strdup((const char *)xmlBufferContent(buffer));
 }
 
 void definition_clear(struct definition *definition)

@@ -61,11 +61,12 @@ struct look {
     struct description description;
     struct activity activity;
     struct sample sample;
+    struct virtio_mem_reading virtio_mem; /* the last known, until it is read again */
 };
 
 struct resize {
     struct domain_job base;
-    int64_t target_bytes;
+    struct memory_order order;
     char *error;
 };
 
@@ -108,6 +109,8 @@ static void run_look(struct job *job)
         return;
     if (look->describes)
         look->described = describe_domain(domain, pool_uri(pool), &look->description);
+    if (look->described)
+        look->virtio_mem = look->description.live.virtio_mem;
     /* Every time: a migration sends no event, and would hold a refresh up for 30 s. */
     look->activity = domain_activity(domain);
     look->request.can_answer = look->activity.obstacle == OBSTACLE_NONE;
@@ -115,6 +118,8 @@ static void run_look(struct job *job)
         look->sample = sample_domain(domain, &look->request);
     else if (look->clears_period && look->request.can_answer)
         clear_own_period(domain);
+    if (look->samples && look->virtio_mem.block_bytes > 0)
+        read_virtio_mem(domain, &look->virtio_mem);
     pool_return_domain(pool, domain);
 }
 
@@ -145,6 +150,10 @@ static void notify_facts(struct domain *domain)
     const struct definition *live = &domain->description.live;
     struct vm *vm = &domain->vm;
     struct vm_facts facts = facts_of(domain);
+    virtio_mem_describe_balloon(&vm->virtio_mem, &facts,
+                                live->unpinned_obstacle ? live->unpinned_obstacle
+                                                        : domain->activity.obstacle);
+    facts = virtio_mem_facts(&vm->virtio_mem);
     bool hotplugged = facts.maximum_bytes != vm->facts.maximum_bytes ||
                       facts.virtio_mem_bytes != vm->facts.virtio_mem_bytes;
     bool changed = vm->pid != domain->description.pid;
@@ -187,6 +196,7 @@ static void start_over(struct domain *domain)
     domain_retire(domain);
     domain->appeared = false;
     domain->detector = (struct system_detector){0};
+    domain->vm.virtio_mem = (struct virtio_mem){0};
     domain->wants_sample = domain->owes_resized = false;
     domain->unsent_bytes = 0;
     event_del(domain->sample_timer);
@@ -207,6 +217,19 @@ static void learn_from_sample(struct domain *domain, const struct look *look)
         system_observe(&domain->detector, &look->tracker.latest, is_fresh);
 }
 
+/* A migration or a saved image brings our last requested size along, and no record of it. */
+static void follow_virtio_mem(struct domain *domain, struct look *look, bool sampled)
+{
+    struct virtio_mem *memory = &domain->vm.virtio_mem;
+    virtio_mem_observe(memory, &look->virtio_mem);
+    if (!domain->appeared)
+        virtio_mem_recall(memory, domain->description.defined_requested_bytes);
+    look->sample.requested_s = domain->sample_requested_s;
+    look->sample.received_s = clock_now_s();
+    if (sampled)
+        virtio_mem_complete_sample(memory, &look->sample, true);
+}
+
 static void finish_look(struct job *job)
 {
     struct look *look = (struct look *)job;
@@ -225,6 +248,7 @@ static void finish_look(struct job *job)
     bool sampled = look->samples && !look->outdated;
     if (sampled)
         learn_from_sample(domain, look);
+    follow_virtio_mem(domain, look, sampled);
     if (domain->description.name)
         notify_facts(domain);
     if (sampled && domain->wants_sample)
@@ -252,6 +276,7 @@ static void start_look(struct domain *domain)
     look->clears_period = domain->wants_period_cleared;
     look->activity = domain->activity;
     look->tracker = domain->tracker;
+    look->virtio_mem = domain->vm.virtio_mem.device;
     look->sample = blank_sample(SAMPLE_FAILED, 0);
     look->request = (struct sample_request){.tracker = &look->tracker,
                                             .resting_bytes = domain->resting_bytes,
@@ -267,9 +292,8 @@ static void run_resize(struct job *job)
 {
     struct resize *resize = (struct resize *)job;
     virDomainPtr domain = pool_take_domain(resize->base.pool, resize->base.uuid);
-    unsigned long target_kib = (unsigned long)(resize->target_bytes / KIB);
-    if (!domain || virDomainSetMemoryFlags(domain, target_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
-        resize->error = g_strdup(virGetLastErrorMessage());
+    resize->error =
+        domain ? resize_domain(domain, resize->order) : g_strdup(virGetLastErrorMessage());
     if (domain)
         pool_return_domain(resize->base.pool, domain);
 }
@@ -288,6 +312,7 @@ static void finish_resize(struct job *job)
     if (!domain)
         return;
     domain->resize = NULL;
+    virtio_mem_answered(&domain->vm.virtio_mem, clock_now_s());
     note_balloon_move(domain);
     if (domain->owes_resized && domain->unsent_bytes == 0)
         deliver_resized(domain, resize->error);
@@ -305,7 +330,8 @@ static void start_due_jobs(struct domain *domain)
 {
     if (domain->unsent_bytes > 0 && !domain->resize) {
         domain->resize = g_new0(struct resize, 1);
-        domain->resize->target_bytes = domain->unsent_bytes;
+        domain->resize->order =
+            virtio_mem_order(&domain->vm.virtio_mem, domain->unsent_bytes, clock_now_s());
         domain->unsent_bytes = 0;
         submit(domain, &domain->resize->base, (struct job){run_resize, finish_resize, free_resize});
         workers_hurry(domain->context->workers, &domain->resize->base.job);
@@ -395,8 +421,10 @@ void domain_recheck(struct domain *domain)
 
 void domain_notify(struct domain *domain, enum vm_event event)
 {
-    if (event == EVENT_RESET)
+    if (event == EVENT_RESET) {
         system_note_reset(&domain->detector);
+        virtio_mem_note_reset(&domain->vm.virtio_mem, clock_now_s());
+    }
     if (event == EVENT_BALLOON_MOVED)
         note_balloon_move(domain);
     else

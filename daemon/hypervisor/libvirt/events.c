@@ -5,6 +5,10 @@
 #define KEEPALIVE_INTERVAL_S 5
 #define KEEPALIVE_COUNT 5
 
+#if !LIBVIR_CHECK_VERSION(7, 9, 0)
+#define VIR_DOMAIN_EVENT_ID_MEMORY_DEVICE_SIZE_CHANGE (-1) /* which it refuses */
+#endif
+
 /* Reference-counted: libvirt lets go of each callback's copy when it pleases. */
 struct recipient {
     struct workers *workers;
@@ -65,6 +69,13 @@ static void on_balloon(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr doma
     post(to, NOTICE_BALLOON_MOVED, domain);
 }
 
+static void on_plugged(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
+                       const char *alias G_GNUC_UNUSED, unsigned long long size_kib G_GNUC_UNUSED,
+                       void *to)
+{
+    post(to, NOTICE_BALLOON_MOVED, domain);
+}
+
 static void on_metadata(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
                         int type G_GNUC_UNUSED, const char *uri G_GNUC_UNUSED, void *to)
 {
@@ -108,6 +119,7 @@ struct subscription {
     int callbacks[G_N_ELEMENTS(wanted)];
     size_t count;
     int power_callback; /* negative if there is none */
+    int plug_callback;  /* likewise */
 };
 
 static void clear_recipient(void *data)
@@ -128,7 +140,7 @@ struct subscription *subscribe(virConnectPtr connection, struct workers *workers
     struct subscription *subscription = g_new0(struct subscription, 1);
     subscription->connection = connection;
     subscription->to = to;
-    subscription->power_callback = -1;
+    subscription->power_callback = subscription->plug_callback = -1;
     while (subscription->count < G_N_ELEMENTS(wanted)) {
         size_t i = subscription->count;
         subscription->callbacks[i] = virConnectDomainEventRegisterAny(
@@ -148,6 +160,13 @@ struct subscription *subscribe(virConnectPtr connection, struct workers *workers
                                                  g_atomic_rc_box_acquire(to), release_recipient, 0);
     if (subscription->power_callback < 0)
         release_recipient(to);
+    /* A libvirtd that is too old for this has no virtio-mem either. */
+    subscription->plug_callback = virConnectDomainEventRegisterAny(
+        connection, NULL, VIR_DOMAIN_EVENT_ID_MEMORY_DEVICE_SIZE_CHANGE,
+        (virConnectDomainEventGenericCallback)(void (*)(void))on_plugged,
+        g_atomic_rc_box_acquire(to), release_recipient);
+    if (subscription->plug_callback < 0)
+        release_recipient(to);
     virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
     /* Local drivers accept this and never release it, so it borrows the subscription's copy. */
     virConnectRegisterCloseCallback(connection, on_closed, to, NULL);
@@ -158,6 +177,8 @@ void unsubscribe(struct subscription *subscription)
 {
     for (size_t i = 0; i < subscription->count; i++)
         virConnectDomainEventDeregisterAny(subscription->connection, subscription->callbacks[i]);
+    if (subscription->plug_callback >= 0)
+        virConnectDomainEventDeregisterAny(subscription->connection, subscription->plug_callback);
     if (subscription->power_callback >= 0)
         virConnectDomainQemuMonitorEventDeregister(subscription->connection,
                                                    subscription->power_callback);

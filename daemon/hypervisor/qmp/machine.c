@@ -1,5 +1,6 @@
 #include "hypervisor/qmp/machine.h"
 
+#include "host/clock.h"
 #include "hypervisor/qmp/figures.h"
 
 #include <inttypes.h>
@@ -69,6 +70,7 @@ void machine_clear(struct machine *machine)
 {
     forget_balloon(machine);
     g_clear_pointer(&machine->memory_backends, g_ptr_array_unref);
+    free(machine->virtio_mem_path);
     g_free(machine->name);
     *machine = (struct machine){0};
 }
@@ -116,22 +118,40 @@ static void read_memory_size(void *context, struct qmp_reply reply)
     }
 }
 
+static void read_virtio_mem(struct machine *machine, const json_t *data, bool is_first)
+{
+    int64_t size_bytes = qmp_size(data, "size");
+    machine->virtio_mem_bytes =
+        min_bytes(machine->virtio_mem_bytes + size_bytes, LARGEST_SIZE_BYTES);
+    machine->virtio_mem = (struct virtio_mem_reading){0};
+    if (is_first)
+        machine->virtio_mem =
+            (struct virtio_mem_reading){.block_bytes = qmp_size(data, "block-size"),
+                                        .requested_bytes = qmp_size(data, "requested-size"),
+                                        .plugged_bytes = size_bytes,
+                                        .read_s = clock_now_s()};
+}
+
 static void read_memory_devices(void *context, struct qmp_reply reply)
 {
     struct machine *machine = context;
+    /* One failure must not lose the device, and with it the operator's requested size. */
+    if (!json_is_array(reply.result) && machine->virtio_mem.block_bytes > 0)
+        return;
     if (!reply.result && !reply.error)
         return;
     machine->accounted_bytes = machine->plugged_bytes;
     machine->dimm_bytes = json_array_size(reply.result) == 0 ? machine->plugged_bytes : 0;
     machine->virtio_mem_bytes = 0;
+    machine->virtio_mem = (struct virtio_mem_reading){0};
+    unsigned virtio_mem_count = 0;
     for (size_t i = 0; i < json_array_size(reply.result); i++) {
         const json_t *device = json_array_get(reply.result, i);
         int64_t size_bytes = qmp_size(json_object_get(device, "data"), "size");
         if (g_str_equal(text_of(device, "type"), "dimm"))
             machine->dimm_bytes = min_bytes(machine->dimm_bytes + size_bytes, LARGEST_SIZE_BYTES);
         else if (g_str_equal(text_of(device, "type"), "virtio-mem"))
-            machine->virtio_mem_bytes =
-                min_bytes(machine->virtio_mem_bytes + size_bytes, LARGEST_SIZE_BYTES);
+            read_virtio_mem(machine, json_object_get(device, "data"), virtio_mem_count++ == 0);
     }
 }
 
@@ -170,6 +190,9 @@ static void read_children(struct machine *machine, const char *parent, const jso
             bool is_bare = g_str_equal(type, "child<virtio-balloon-device>");
             machine->balloon_path = quoted_path(parent, name, "");
             machine->virtio_path = quoted_path(parent, name, is_bare ? "" : "/virtio-backend");
+        } else if (g_str_has_prefix(type, "child<virtio-mem")) {
+            free(machine->virtio_mem_path);
+            machine->virtio_mem_path = quoted_path(parent, name, "");
         } else if (g_str_equal(type, "child<memory-backend-memfd>")) {
             note_memory_backend(machine, parent, name, "hugetlb");
         } else if (g_str_equal(type, "child<memory-backend-file>")) {
@@ -289,6 +312,11 @@ void machine_ask_memory_size(struct machine *machine, struct qmp_channel *channe
     qmp_channel_ask(channel, "query-memory-size-summary", NULL, read_memory_size, machine);
 }
 
+void machine_ask_memory_devices(struct machine *machine, struct qmp_channel *channel)
+{
+    qmp_channel_ask(channel, "query-memory-devices", NULL, read_memory_devices, machine);
+}
+
 void machine_ask_migration(struct machine *machine, struct qmp_channel *channel)
 {
     qmp_channel_ask(channel, "query-migrate", NULL, read_migration, machine);
@@ -330,7 +358,7 @@ void machine_ask_inventory(struct machine *machine, struct qmp_channel *channel)
 {
     qmp_channel_ask(channel, "query-name", NULL, read_name, machine);
     machine_ask_memory_size(machine, channel);
-    qmp_channel_ask(channel, "query-memory-devices", NULL, read_memory_devices, machine);
+    machine_ask_memory_devices(machine, channel);
     qmp_channel_ask(channel, "qom-list", "{\"path\":\"/machine/peripheral\"}", read_named_devices,
                     machine);
     qmp_channel_ask(channel, "qom-list", "{\"path\":\"/machine/peripheral-anon\"}",
@@ -365,19 +393,27 @@ bool machine_needs_survey(const struct machine *machine)
     return machine->plugged_bytes != machine->accounted_bytes;
 }
 
-/* Those that last come first: a pause must not hide them. */
-static enum obstacle obstacle_of(const struct machine *machine)
+struct virtio_mem_reading machine_virtio_mem(const struct machine *machine)
 {
-    if (!machine->balloon_path)
-        return OBSTACLE_NO_BALLOON;
-    if (machine->passthrough)
-        return OBSTACLE_PASSTHROUGH;
+    return machine->virtio_mem_path ? machine->virtio_mem : (struct virtio_mem_reading){0};
+}
+
+enum obstacle machine_unpinned_obstacle(const struct machine *machine)
+{
     if (machine->hugepages)
         return OBSTACLE_HUGEPAGES;
     if (machine->migration_active || machine->run_state == RUN_STATE_ARRIVING ||
         machine->run_state == RUN_STATE_LEAVING)
         return OBSTACLE_MIGRATING;
     return machine->run_state == RUN_STATE_STOPPED ? OBSTACLE_PAUSED : OBSTACLE_NONE;
+}
+
+/* Those that last come first: a pause must not hide them. */
+static enum obstacle obstacle_of(const struct machine *machine)
+{
+    if (!machine->balloon_path)
+        return OBSTACLE_NO_BALLOON;
+    return machine->passthrough ? OBSTACLE_PASSTHROUGH : machine_unpinned_obstacle(machine);
 }
 
 /* No other system's driver accepts either feature. */

@@ -7,6 +7,7 @@
 #include "control/observation.h"
 #include "hypervisor/qmp/channel.h"
 #include "hypervisor/system.h"
+#include "hypervisor/virtio_mem.h"
 
 enum run_state {
     RUN_STATE_RUNNING,
@@ -31,6 +32,8 @@ struct machine {
     int64_t dimm_bytes;
     int64_t virtio_mem_bytes;
     int64_t largest_actual_bytes;
+    struct virtio_mem_reading virtio_mem;
+    char *virtio_mem_path; /* as a JSON string, of the last such device seen; or NULL */
 
     char *balloon_path;         /* as a JSON string; NULL without a balloon */
     char *virtio_path;          /* likewise, of the virtio device inside it */
@@ -53,6 +56,7 @@ void machine_ask_details(struct machine *machine, struct qmp_channel *channel);
 void machine_ask_state(struct machine *machine, struct qmp_channel *channel);
 void machine_ask_migration(struct machine *machine, struct qmp_channel *channel);
 void machine_ask_memory_size(struct machine *machine, struct qmp_channel *channel);
+void machine_ask_memory_devices(struct machine *machine, struct qmp_channel *channel);
 void machine_ask_polling_interval(struct machine *machine, struct qmp_channel *channel);
 
 /* These need a balloon. */
@@ -66,5 +70,11 @@ int64_t machine_read_actual(struct machine *machine, struct qmp_reply reply);
 
 /* Memory came or went since the last survey. */
 bool machine_needs_survey(const struct machine *machine);
+
+/* Zero unless there is a device that can be given orders. */
+struct virtio_mem_reading machine_virtio_mem(const struct machine *machine);
+
+/* The obstacle that it would have without its passthrough devices. */
+enum obstacle machine_unpinned_obstacle(const struct machine *machine);
 
 struct vm_facts machine_facts(const struct machine *machine);

@@ -79,6 +79,9 @@ void notify_facts(struct monitor *monitor)
 {
     const struct hypervisor_listener *listener = monitor->listener;
     struct vm_facts facts = combined_facts(monitor);
+    virtio_mem_describe_balloon(&monitor->vm.virtio_mem, &facts,
+                                machine_unpinned_obstacle(&monitor->machine));
+    facts = virtio_mem_facts(&monitor->vm.virtio_mem);
     infer_events(monitor, &facts);
     monitor->vm.setup.offers_free_page_reporting = monitor->machine.reporting_offered;
     monitor->vm.setup.awaits_deflate_on_oom =

@@ -44,7 +44,7 @@ static void send_what_is_due(struct monitor *monitor)
         monitor_connect_soon(monitor);
     if (!is_talking(monitor))
         return;
-    resizer_send(&monitor->resizer, monitor->channel);
+    resizer_send(&monitor->resizer, monitor->channel, monitor->machine.virtio_mem_path);
     if (monitor->phase == PHASE_IDLE)
         begin_batch(monitor);
     qmp_channel_flush(monitor->channel);
@@ -70,7 +70,8 @@ static void request_sample(struct vm *vm, bool with_disk_counters)
 static void request_resize(struct vm *vm, int64_t target_bytes)
 {
     struct monitor *monitor = (struct monitor *)vm;
-    resizer_set(&monitor->resizer, target_bytes);
+    resizer_set(&monitor->resizer, target_bytes,
+                virtio_mem_order(&vm->virtio_mem, target_bytes, clock_now_s()));
     monitor->sampler.checked_actual_bytes = UNKNOWN; /* Our own move could hide a new DIMM's. */
     monitor->owes_resized = true;
     timer_set(monitor->resize_timer, EXCHANGE_TIMEOUT_S);
@@ -106,6 +107,12 @@ static void abandon_sample(struct monitor *monitor)
     sampler_forget(&monitor->sampler);
 }
 
+static void observe_virtio_mem(struct monitor *monitor)
+{
+    struct virtio_mem_reading device = machine_virtio_mem(&monitor->machine);
+    virtio_mem_observe(&monitor->vm.virtio_mem, &device);
+}
+
 static void finish_sample(struct monitor *monitor)
 {
     bool has_arrived = monitor->was_arriving && monitor->machine.run_state != RUN_STATE_ARRIVING;
@@ -114,11 +121,16 @@ static void finish_sample(struct monitor *monitor)
         abandon_sample(monitor);
         return;
     }
+    struct sample sample = monitor->sampler.sample;
+    sample.requested_s = monitor->sample_requested_s;
+    sample.received_s = clock_now_s();
+    observe_virtio_mem(monitor);
+    virtio_mem_complete_sample(&monitor->vm.virtio_mem, &sample, false);
     /* The phase still holds back any batch that the listener's calls would start. */
     notify_facts(monitor);
     monitor->phase = PHASE_IDLE;
-    monitor->wants_survey |= monitor->sampler.sample.freshness == SAMPLE_FAILED;
-    deliver_sample(monitor, monitor->sampler.sample);
+    monitor->wants_survey |= sample.freshness == SAMPLE_FAILED;
+    deliver_sample(monitor, sample);
 }
 
 static void continue_sample(struct monitor *monitor)
@@ -140,6 +152,7 @@ static void finish_survey(struct monitor *monitor)
 {
     bool owes_sample = monitor->wants_sample && !monitor->machine.balloon_path;
     sampler_forget(&monitor->sampler);
+    observe_virtio_mem(monitor);
     /* A server that gives no size at all is no VM that we can describe. */
     if (monitor->appeared || machine_facts(&monitor->machine).maximum_bytes > 0)
         notify_facts(monitor);
@@ -175,6 +188,8 @@ void requests_advance(void *context)
     bool batch_answered = qmp_channel_unanswered(monitor->channel) <= monitor->resizer.in_flight;
     if (qmp_channel_unanswered(monitor->channel) == 0)
         monitor->heard_s = clock_now_s();
+    if (resizer_settled(&monitor->resizer))
+        virtio_mem_answered(&monitor->vm.virtio_mem, clock_now_s());
     if (batch_answered)
         finish_batch(monitor);
     notify_events(monitor);
@@ -201,6 +216,7 @@ static void handle_reset(struct monitor *monitor)
         note_event(monitor, EVENT_RESET);
     }
     system_note_reset(&monitor->machine.detector);
+    virtio_mem_note_reset(&monitor->vm.virtio_mem, now_s);
 }
 
 void requests_event(void *context, const char *name, const json_t *data)
@@ -218,6 +234,12 @@ void requests_event(void *context, const char *name, const json_t *data)
              qmp_figure(data, "actual") != monitor->sampler.sample.actual_after_bytes)
         note_event(monitor, EVENT_BALLOON_MOVED);
 
+    /* Each sample reads a device that we drive. */
+    if (g_str_equal(name, "MEMORY_DEVICE_SIZE_CHANGE") &&
+        virtio_mem_is_driven(&monitor->vm.virtio_mem)) {
+        note_event(monitor, EVENT_BALLOON_MOVED);
+        return;
+    }
     if (g_strv_contains(of_state, name))
         monitor->wants_state = true;
     else if (g_strv_contains(of_devices, name))
@@ -241,7 +263,9 @@ static void probe_if_silent(struct monitor *monitor)
 
 void requests_poll(struct monitor *monitor)
 {
-    enum obstacle obstacle = machine_facts(&monitor->machine).obstacle;
+    enum obstacle obstacle = monitor->vm.facts.is_pinned
+                                 ? machine_unpinned_obstacle(&monitor->machine)
+                                 : machine_facts(&monitor->machine).obstacle;
     /* The end of a migration may send no event, and on a shared socket nothing does. */
     monitor->wants_state |=
         obstacle == OBSTACLE_MIGRATING || (monitor->shared && obstacle == OBSTACLE_PAUSED);
@@ -292,6 +316,7 @@ void requests_forget(struct monitor *monitor)
     abandon_sample(monitor);
     machine_clear(&monitor->machine);
     resizer_clear(&monitor->resizer);
+    monitor->vm.virtio_mem = (struct virtio_mem){0};
     monitor->wants_survey = true;
     monitor->wants_state = monitor->wants_sample = monitor->owes_resized = false;
     monitor->untold_events = 0;

@@ -11,8 +11,9 @@ void resizer_clear(struct resizer *resizer)
     *resizer = (struct resizer){0};
 }
 
-void resizer_set(struct resizer *resizer, int64_t target_bytes)
+void resizer_set(struct resizer *resizer, int64_t target_bytes, struct memory_order order)
 {
+    resizer->order = order;
     resizer->target_bytes = target_bytes;
     resizer->unsent = true;
 }
@@ -27,17 +28,29 @@ static void read_answer(void *context, struct qmp_reply reply)
         resizer->unsent = true;
 }
 
-void resizer_send(struct resizer *resizer, struct qmp_channel *channel)
+static void ask(struct resizer *resizer, struct qmp_channel *channel, const char *command,
+                const char *other_arguments, int64_t value_bytes)
+{
+    g_autofree char *arguments =
+        g_strdup_printf("{%s\"value\":%" PRId64 "}", other_arguments, value_bytes);
+    resizer->in_flight++;
+    qmp_channel_ask(channel, command, arguments, read_answer, resizer);
+}
+
+void resizer_send(struct resizer *resizer, struct qmp_channel *channel, const char *virtio_mem_path)
 {
     unsigned allowed = resizer->target_bytes > resizer->sent_bytes ? MOST_IN_FLIGHT : 1;
     if (!resizer->unsent || resizer->in_flight >= allowed)
         return;
-    char arguments[48];
-    g_snprintf(arguments, sizeof arguments, "{\"value\":%" PRId64 "}", resizer->target_bytes);
     resizer->sent_bytes = resizer->target_bytes;
     resizer->unsent = false;
-    resizer->in_flight++;
-    qmp_channel_ask(channel, "balloon", arguments, read_answer, resizer);
+    if (resizer->order.balloon_bytes != UNKNOWN)
+        ask(resizer, channel, "balloon", "", resizer->order.balloon_bytes);
+    if (resizer->order.requested_bytes != UNKNOWN && virtio_mem_path) {
+        g_autofree char *property =
+            g_strdup_printf("\"path\":%s,\"property\":\"requested-size\",", virtio_mem_path);
+        ask(resizer, channel, "qom-set", property, resizer->order.requested_bytes);
+    }
 }
 
 void resizer_disconnected(struct resizer *resizer)

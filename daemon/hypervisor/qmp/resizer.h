@@ -2,12 +2,14 @@
 #pragma once
 
 #include "hypervisor/qmp/channel.h"
+#include "hypervisor/virtio_mem.h"
 
 #include <stdint.h>
 
 /* Starts zeroed. */
 struct resizer {
     int64_t target_bytes;
+    struct memory_order order; /* that brings it about */
     int64_t sent_bytes;
     bool unsent;
     unsigned in_flight;
@@ -15,10 +17,11 @@ struct resizer {
 };
 
 void resizer_clear(struct resizer *resizer);
-void resizer_set(struct resizer *resizer, int64_t target_bytes);
+void resizer_set(struct resizer *resizer, int64_t target_bytes, struct memory_order order);
 
-/* Queues the target, if it is due. */
-void resizer_send(struct resizer *resizer, struct qmp_channel *channel);
+/* Queues the target, if it is due. The path is a JSON string, or NULL. */
+void resizer_send(struct resizer *resizer, struct qmp_channel *channel,
+                  const char *virtio_mem_path);
 
 /* What was in flight must be sent again. */
 void resizer_disconnected(struct resizer *resizer);

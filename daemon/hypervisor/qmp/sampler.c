@@ -87,7 +87,9 @@ static void ask_size_after(struct sampler *sampler, struct qmp_channel *channel,
 {
     qmp_channel_ask(channel, "query-balloon", NULL,
                     check_memory ? note_memory_checked : read_size_after, sampler);
-    if (check_memory)
+    if (machine_virtio_mem(sampler->machine).block_bytes > 0)
+        machine_ask_memory_devices(sampler->machine, channel);
+    else if (check_memory)
         machine_ask_memory_size(sampler->machine, channel);
     sampler->size_follows_reading = true;
 }

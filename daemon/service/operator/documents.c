@@ -169,6 +169,9 @@ static void put_facts(json_t *object, const struct vm_facts *facts)
     put_bytes(object, "configured_bytes", facts->configured_bytes);
     put_bytes(object, "maximum_bytes", facts->maximum_bytes);
     put_bytes(object, "virtio_mem_bytes", facts->virtio_mem_bytes);
+    put_bytes(object, "pluggable_bytes", facts->pluggable_bytes);
+    put_bytes(object, "least_bytes", facts->least_bytes);
+    put_flag(object, "pinned", facts->is_pinned);
     put_text(object, "obstacle", facts->obstacle ? obstacle_name(facts->obstacle) : NULL);
     put_text(object, "driver", driver_word(facts->driver));
     put_flag(object, "deflate_on_oom_offered", facts->deflate_on_oom_offered);

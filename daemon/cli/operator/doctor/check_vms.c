@@ -153,6 +153,11 @@ static void check_obstacle(const struct checked_vm *checked, enum obstacle obsta
     case OBSTACLE_NO_BALLOON:
         add_remedy(checked, &add_balloon);
         break;
+    case OBSTACLE_PASSTHROUGH:
+        add_advice(checked->findings,
+                   "To have it sized, give it most of its memory through one "
+                   "virtio-mem device. That needs VFIO, and Linux 5.8 or later in the guest.");
+        break;
     case OBSTACLE_HUGEPAGES:
         add_remedy(checked, &remove_hugepages);
         break;
@@ -263,10 +268,32 @@ static void report_no_deflate_on_oom(const struct checked_vm *checked)
     add_remedy(checked, &add_deflate_on_oom);
 }
 
+static void report_virtio_mem(const struct checked_vm *checked)
+{
+    bool is_held = text_is(checked->status, "reclaim", "always");
+    add_finding(checked->findings, is_held ? SEVERITY_WARNING : SEVERITY_NOTE, "virtio-mem",
+                checked->handle,
+                "It is sized through virtio-mem, which can take up to %s from it. %s",
+                size_of(checked->facts, "pluggable_bytes").text,
+                is_held ? "It is held small, and deflate-on-oom does not cover unplugged memory, "
+                          "so a fast burst can get a process killed."
+                        : "That needs no change.");
+    int64_t base_bytes =
+        bytes_of(checked->facts, "configured_bytes") - bytes_of(checked->facts, "pluggable_bytes");
+    if (bytes_of(checked->facts, "least_bytes") > base_bytes) {
+        report(checked, SEVERITY_NOTE, "virtio-mem-kept",
+               "The guest did not unplug all that it was asked to. That does no harm.");
+        add_advice(checked->findings, "To let Linux unplug more, add to its kernel command line:");
+        add_change(checked->findings, "memhp_default_state=online_movable");
+    }
+}
+
 static void check_balloon_features(const struct checked_vm *checked)
 {
     bool is_held = text_is(checked->status, "reclaim", "always");
-    if (text_is(checked->facts, "system", "windows")) {
+    if (bytes_of(checked->facts, "pluggable_bytes") > 0) {
+        report_virtio_mem(checked);
+    } else if (text_is(checked->facts, "system", "windows")) {
         report(checked, is_held ? SEVERITY_WARNING : SEVERITY_NOTE, "windows",
                is_held ? "It is held small, and Windows has no deflate-on-oom, so a fast burst can "
                          "exhaust its memory."
@@ -288,7 +315,7 @@ static void check_balloon_features(const struct checked_vm *checked)
         add_change(checked->findings, "reclaim = always");
     }
     if (text_is(checked->facts, "system", "linux") && !is_held &&
-        !setup_has(checked, "offers_free_page_reporting")) {
+        !flag_of(checked->facts, "pinned") && !setup_has(checked, "offers_free_page_reporting")) {
         report(checked, SEVERITY_NOTE, "no-free-page-reporting",
                "Memory that it frees stays on the host until aerostat takes it. With free page "
                "reporting, Linux 5.7 and later hand it back within seconds.");
