@@ -166,12 +166,14 @@ These go in *[defaults]* or in a *[vm]* section.
 *floor* = auto
 	The VM is never made smaller than this. *auto* is a quarter of the ceiling,
 	but at least 512M. A floor at or above the ceiling means hands off. A
-	Proxmox VM with fixed memory is held below its size only if this is set.
+	Proxmox VM with fixed memory is held below its size only if this is set. With
+	virtio-mem, the floor is at least the memory that cannot be unplugged.
 
 *ceiling* = auto
 	The VM is never made larger than this, nor than its maximum. *auto* is its
 	configured size: RAM plus DIMMs under QMP, *memory:* on Proxmox VE, and the
-	defined *currentMemory* under libvirt.
+	defined *currentMemory* under libvirt. A virtio-mem device adds the size that
+	you requested of it, to both that and the maximum.
 
 *reclaim* = auto
 	When to take memory. *always* keeps the VM right-sized. *trim* inflates the
@@ -180,7 +182,8 @@ These go in *[defaults]* or in a *[vm]* section.
 	requires. *never* is hands off.
 	*auto* is *always* for a Linux guest that is known to use deflate-on-oom,
 	unless OpenStack manages it; *trim* for other Linux guests; and else
-	*pressure*.
+	*pressure*. With virtio-mem it is *trim* for Linux, or *pressure* if the VM
+	also has passthrough.
 
 *shares* = 1000
 	The VM's claim in a shortage, relative to the others', from 1 to 1000000.

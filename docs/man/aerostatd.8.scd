@@ -15,8 +15,8 @@ aerostatd - size virtual machines' memory through their balloons
 # DESCRIPTION
 
 *aerostatd* gives each QEMU guest the memory that it needs, and hands the rest
-back to the host. It finds VMs through libvirt, Proxmox VE and plain QMP sockets.
-A guest needs a virtio balloon device and its driver, but no agent.
+back to the host. It finds VMs through libvirt, Proxmox VE, Incus and plain QMP
+sockets. A guest needs a virtio balloon device and its driver, but no agent.
 
 A guest grows as soon as it needs to, and shrinks slowly, between its floor and
 its ceiling. By default, a guest that uses deflate-on-oom is always kept
@@ -26,6 +26,11 @@ guest in distress is given memory, and one that reboots gets all of it back.
 
 It leaves a VM alone, and says why, if it has no balloon driver or statistics, is
 paused or migrating, or has a passthrough device, hugepages or locked memory.
+
+A VM with one virtio-mem device is sized through that device instead, even with
+passthrough, and its balloon only gives statistics. It is treated as a guest
+without deflate-on-oom. No more is plugged than the size that you requested, and
+that size is restored on leaving.
 
 It stays in the foreground, and logs to the journal, or to standard error
 outside systemd.
