@@ -17,6 +17,7 @@
 #define ENTRY_BURST 12
 #define STATE_ENTRY_COST_S 10.0
 #define RESIZE_ENTRY_COST_S 3.0
+#define SQUEEZE_PAUSE_S 10.0 /* A shorter one does not end it. */
 #define HARM_ENTRY_COST_S 30.0
 
 static bool pay_for_entry(double *paid_s, double cost_s, double now_s)
@@ -192,7 +193,10 @@ static void log_harm(struct vm_log *log, const struct managed_vm *vm,
 {
     bool is_margin_taken = report->squeezed && report->available_bytes != UNKNOWN &&
                            report->available_bytes < report->margin_bytes;
-    bool is_squeeze_news = report->squeezed != log->is_squeezed;
+    if (report->squeezed)
+        log->squeezed_until_s = now_s + SQUEEZE_PAUSE_S;
+    bool is_squeezed = now_s < log->squeezed_until_s;
+    bool is_squeeze_news = is_squeezed != log->is_squeezed;
     bool is_margin_news = is_margin_taken && !log->is_margin_taken;
     bool is_reread_news =
         vm->harm.totals.reread_bytes >= max_bytes(2 * log->reread_bytes, SMALLEST_REREAD_BYTES);
@@ -202,7 +206,7 @@ static void log_harm(struct vm_log *log, const struct managed_vm *vm,
 
     struct journal *journal = vm->daemon->journal;
     struct message_fields fields = {.vm = vm->label};
-    if (is_squeeze_news && report->squeezed)
+    if (is_squeeze_news && is_squeezed)
         journal_log(journal, MESSAGE_SQUEEZED, &fields,
                     "held below its wish, as memory is short: it may be slower");
     else if (is_squeeze_news)
@@ -215,8 +219,8 @@ static void log_harm(struct vm_log *log, const struct managed_vm *vm,
                     "keeps with room; programs such as earlyoom may act",
                     size_text_beside(report->available_bytes, report->margin_bytes).text,
                     size_text_beside(report->margin_bytes, report->available_bytes).text);
-    log->is_squeezed = report->squeezed;
-    log->is_margin_taken = report->squeezed && (log->is_margin_taken || is_margin_taken);
+    log->is_squeezed = is_squeezed;
+    log->is_margin_taken = is_squeezed && (log->is_margin_taken || is_margin_taken);
 }
 
 void vm_log_update(struct vm_log *log, const struct managed_vm *vm,

@@ -21,6 +21,7 @@ struct vm_log {
     bool is_squeezed;
     bool is_margin_taken;
     int64_t reread_bytes;
+    double squeezed_until_s;
 
     /* Rate limits: the time up to which each kind of entry has been paid for. */
     double states_paid_s;
