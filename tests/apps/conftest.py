@@ -19,7 +19,8 @@ def pytest_generate_tests(metafunc):
     if mark := metafunc.definition.get_closest_marker("trials"):
         name, *variants = mark.args
         qemu = metafunc.config.getoption("qemu")
-        trials = [Trial(WORKLOADS[name], variant, qemu) for variant in variants]
+        trials = [Trial(WORKLOADS[name], variant, qemu, WORKLOADS[name].run_s)
+                  for variant in variants]
         metafunc.parametrize("trial", trials, ids=variants)
 
 

@@ -228,6 +228,22 @@ def read_once():
     yield
 
 
+def mixed_day():
+    """A backup of the whole disk and a quiet night. Then the applications take turns, and the last
+    goes on. The work is counted in seconds' worth."""
+    yield
+    yield from (0 for _ in read_once())
+    time.sleep(360)
+    for load, step_s, service in [(postgres_cached, 0.5, "postgresql@17-main"), (jvm, 1, None),
+                                  (mariadb, 1, "mariadb"), (redis, 1, "redis-server"),
+                                  (build, 150, None)]:
+        work = load()
+        yield from (step_s for _ in itertools.islice(work, 1, 1 + int(150 / step_s)))
+        work.close()
+        shell(f"systemctl stop {service}" if service else "true")
+    yield from (1 for _ in nginx())
+
+
 def settle():
     yield from idle()
     time.sleep(SETTLED_S)

@@ -61,6 +61,14 @@ def test_guest_that_read_its_disk_once_is_trimmed(result):
     assert after["size_mib"] == 4096
 
 
+@trials("mixed-day", PLAIN)
+def test_mixed_day_takes_half_the_memory_of_reporting_alone(result, unmanaged):
+    print(f"mean RSS {result.mean_rss_mib():.0f} MiB, against {unmanaged.mean_rss_mib():.0f} "
+          f"unmanaged; {result.share_of(unmanaged):.1%} of its work")
+    assert result.share_of(unmanaged) >= 0.97
+    assert result.mean_rss_mib() <= unmanaged.mean_rss_mib() / 2
+
+
 @trials("numa", DEFLATE_ON_OOM, PLAIN)
 def test_guest_with_two_numa_nodes_is_left_alone(result):
     assert min(result.series("size_mib")) == 2048

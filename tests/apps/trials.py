@@ -24,7 +24,7 @@ from programs.daemon_process import Daemon, built_daemon
 from programs.waiting import wait_for
 
 UNMANAGED, DEFLATE_ON_OOM, PLAIN = VARIANTS = "unmanaged", "deflate-on-oom", "plain"
-RUN_S = 780
+RUN_S = Workload.run_s
 PREPARE_TIMEOUT_S = 900
 HOST_SPARE_MIB = 1500
 ROOMY_HOST = "MemTotal: 67108864 kB\nMemAvailable: 50331648 kB\n"

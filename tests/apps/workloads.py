@@ -14,6 +14,7 @@ class Workload:
     disk_reads_per_s: int = 200
     disk_mib_per_s: int = 100
     numa_nodes: int = 1
+    run_s: int = 780
 
 
 # The largest come first, so that the smaller ones fill the host's memory around them.
@@ -30,6 +31,7 @@ APPLICATIONS = [
     Workload("build", 1024, 900, "build", 1 / 300),
 ]
 PROBES = [
+    Workload("mixed-day", 4096, 4300, "second", 1, run_s=1620),
     Workload("read-once", 4096, 4300),
     Workload("idle", 2048, 700),
     Workload("numa", 2048, 1300, numa_nodes=2),

@@ -23,8 +23,8 @@ from programs.daemon_process import Daemon, built_daemon  # noqa: E402
 from programs.operating import free_address, scrape, series  # noqa: E402
 from programs.waiting import wait_for  # noqa: E402
 
-SETTLE_S = 2
-MEASURE_S = {10: 5, 1000: 15}  # Newly idle guests are sampled once in 15 s.
+SETTLE_S = {10: 2, 1000: 15}  # All guests are resized at the start; that is shown apart.
+MEASURE_S = {10: 5, 1000: 45}  # Idle guests are sampled once in 15 to 45 s.
 REPEATS = 5
 
 
@@ -126,7 +126,9 @@ def measure(count, deflate_on_oom):
             wait_for(lambda: all_sampled(daemon, count), "every guest to be sampled", 60)
             figures = {"start-up (ms)": (time.monotonic() - start) * 1000,
                        "start-up (CPU ms)": cpu_s(daemon.process.pid) * 1000}
-            time.sleep(SETTLE_S)
+            time.sleep(SETTLE_S[count])
+            settling_ms = cpu_s(daemon.process.pid) * 1000 - figures["start-up (CPU ms)"]
+            figures["share while settling (%)"] = settling_ms / 10 / SETTLE_S[count]
             print(file=guests.stdin, flush=True)
             pid, samples = daemon.process.pid, sample_count(daemon)
             start, start_cpu_s = time.monotonic(), cpu_s(pid)
