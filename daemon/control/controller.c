@@ -58,7 +58,7 @@ void controller_tick(struct controller *controller, const struct host_reading *h
     budget_share(controller->host.budget,
                  &(struct budget_input){&controller->host.policy, host, claims, count, now_s});
     controller->host.busy_guests = busy_guests;
-    controller->host.is_pool_low = controller_budget(controller).pool_is_low;
+    controller->host.summary = controller_budget(controller);
     for (size_t i = 0; i < count; i++) {
         guest_end_tick(guests[i], !is_trimming);
         is_trimming |= guests[i]->trim.home_bytes > 0;

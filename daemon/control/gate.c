@@ -10,13 +10,14 @@ static int64_t shrink(const struct situation *now, enum proposal_kind kind, int6
 {
     const struct vm_policy *policy = now->policy;
     int64_t target_bytes = now->balloon->target_bytes;
+    int64_t size_bytes = now->balloon->has_arrived ? target_bytes : now->balloon->actual_bytes;
     int64_t need_bytes = now->reading->worst_need_bytes;
     int64_t safe_bytes = max_bytes(need_bytes + policy->min_headroom_bytes,
                                    kind == PROPOSE_SHORTAGE ? 0 : with_margin(now, need_bytes));
     safe_bytes = max_bytes(safe_bytes, now->needed_bytes);
     int64_t step_bytes = scale_bytes(target_bytes, 1 - ROUTINE_STEP_SHARE);
     if (kind != PROPOSE_ROUTINE)
-        step_bytes = min_bytes(scale_bytes(target_bytes, 1 - HURRIED_STEP_SHARE),
+        step_bytes = min_bytes(scale_bytes(size_bytes, 1 - HURRIED_STEP_SHARE),
                                need_bytes + now->reading->cache_room_bytes);
     int64_t next_bytes =
         round_up_to_mib(max_bytes(max_bytes(wanted_bytes, step_bytes), safe_bytes));
@@ -29,6 +30,8 @@ static int64_t shrink(const struct situation *now, enum proposal_kind kind, int6
     int64_t deadband_bytes = kind == PROPOSE_ROUTINE
                                  ? scale_bytes(target_bytes, ROUTINE_DEADBAND_SHARE)
                                  : BALLOON_TOLERANCE_BYTES;
+    if (kind == PROPOSE_SHORTAGE && !now->balloon->has_arrived)
+        deadband_bytes = scale_bytes(target_bytes, ROUTINE_STEP_SHARE);
     bool is_worthwhile = target_bytes - next_bytes >= deadband_bytes;
     return is_worthwhile || next_bytes == policy->floor_bytes ? next_bytes : target_bytes;
 }
@@ -51,13 +54,12 @@ int64_t gate_target_bytes(const struct situation *now, const struct proposal *pr
     return target_bytes;
 }
 
-/* A shortage does not wait for a long deflation to end. */
+/* A shortage does not wait for the balloon to arrive, or for a starved host to be prompt. */
 static bool has_sample_to_shrink_on(const struct situation *now, enum proposal_kind kind)
 {
-    bool is_deflating = now->balloon->actual_bytes < now->balloon->target_bytes;
-    double oldest_s = now->now_s - fmax(now->interval_s, now->facts->min_sample_gap_s) - 0.25;
-    return now->reading->is_fresh &&
-           (now->balloon->has_arrived || (is_deflating && kind == PROPOSE_SHORTAGE)) &&
+    double lateness_s = fmax(0.25, kind == PROPOSE_SHORTAGE ? fmin(now->reading->latency_s, 1) : 0);
+    double oldest_s = now->now_s - fmax(now->interval_s, now->facts->min_sample_gap_s) - lateness_s;
+    return now->reading->is_fresh && (now->balloon->has_arrived || kind == PROPOSE_SHORTAGE) &&
            now->reading->requested_s >= fmax(oldest_s, now->balloon->commanded_s);
 }
 

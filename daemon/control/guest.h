@@ -9,7 +9,7 @@ struct surroundings {
     struct host_policy policy;
     struct budget *budget;
     size_t busy_guests;
-    bool is_pool_low;
+    struct budget_summary summary; /* of the last tick */
     double unix_s;
 };
 

@@ -61,6 +61,7 @@ struct claim guest_claim(struct guest *guest)
                           .target_bytes = is_fixed ? held_bytes : target_bytes,
                           .resident_bytes = resident_bytes == UNKNOWN ? held_bytes : resident_bytes,
                           .ksm_bytes = now.reading->ksm_bytes,
+                          .coming_bytes = guest->panel.advice.coming_bytes,
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
                           .is_unsettled = is_attaching || (now.balloon->is_inherited &&

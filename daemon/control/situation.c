@@ -100,8 +100,8 @@ static double longest_gap_s(const struct guest *guest, const struct situation *n
     if (guest->is_shrinking)
         return 0.9 * now->interval_s;
     /* Freeing memory, or filling it from a disk, takes too little CPU time to be noticed. */
-    if (now->balloon->is_inherited ||
-        (guest->host->is_pool_low && now->balloon->target_bytes > guest->policy.floor_bytes))
+    if (now->balloon->is_inherited || (guest->host->summary.pool_is_low &&
+                                       now->balloon->target_bytes > guest->policy.floor_bytes))
         return fmax(SHORTAGE_GAP_S, now->interval_s);
     double rested_s =
         guest->meter.requested_s - fmax(now->balloon->commanded_s, guest->lifecycle.entered_s);
@@ -118,9 +118,13 @@ struct watch guest_watch(const struct guest *guest)
         watch.latest_s = fmin(fmin(watch.latest_s, guest->panel.advice.sample_gap_s),
                               longest_gap_s(guest, &now));
     }
+    double least_s = guest->host->summary.shortage && now.reading->is_known
+                         ? burst_shortage_gap_s(guest->panel.states[ADVISER_BURST], &now)
+                         : 0;
     double latest_s = fmax(guest->wants_sample_now ? 0 : watch.latest_s,
-                           fmax(guest->facts.min_sample_gap_s, 0.02));
-    return (struct watch){.earliest_s = guest->meter.requested_s + fmin(watch.earliest_s, latest_s),
+                           fmax(guest->facts.min_sample_gap_s, fmax(least_s, 0.02)));
+    double earliest_s = CLAMP(watch.earliest_s, least_s, latest_s);
+    return (struct watch){.earliest_s = guest->meter.requested_s + earliest_s,
                           .latest_s = guest->meter.requested_s + latest_s,
                           .cpu_s = watch.cpu_s};
 }

@@ -42,6 +42,17 @@ static int64_t room_bytes(const struct world *world)
     return world->host.available_bytes - world->policy.reserve_bytes;
 }
 
+/* Or would be, if the guests read twice as much again as they have cached, and this one has read.
+ */
+static bool is_running_out(const struct world *world, const struct machine *machine)
+{
+    double cache_mib = fmin(machine->disk_read_mib, machine->build.maximum_mib / 2);
+    for (size_t i = 0; i < world->vms->len; i++)
+        cache_mib += world_vm(world, i)->machine.cold_cache_mib;
+    return world->policy.budget_bytes == UNKNOWN &&
+           room_bytes(world) < world->policy.reserve_bytes + from_mib(2 * cache_mib);
+}
+
 static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t target_bytes)
 {
     const struct record *record = &vm->record;
@@ -58,9 +69,8 @@ static void check_shrink(struct world *world, const struct sim_vm *vm, int64_t t
     require(to_mib(target_bytes) >= least_mib, world, vm, "shrunk below need + min_headroom");
     require(now_s - record->answered_s <= OLDEST_SAMPLE_S + vm->facts.min_sample_gap_s, world, vm,
             "shrunk on an old sample");
-    bool is_running_out =
-        world->policy.budget_bytes == UNKNOWN && room_bytes(world) < world->policy.reserve_bytes;
-    require(warm || reset_unseen || is_running_out, world, vm, "shrunk before its warm-up ended");
+    require(warm || reset_unseen || is_running_out(world, &vm->machine), world, vm,
+            "shrunk before its warm-up ended");
     require(vm->facts.obstacle == OBSTACLE_NONE || vm->facts.obstacle == OBSTACLE_FIXED_MEMORY,
             world, vm, "shrunk despite an obstacle");
     require(record->powered_down_s < record->attached_s ||
@@ -74,6 +84,8 @@ void check_order(struct world *world, struct sim_vm *vm, const struct order *ord
     const struct machine *machine = &vm->machine;
     int64_t target_bytes = order->target_bytes, before_bytes = vm->record.target_bytes;
     vm->record.target_bytes = target_bytes;
+    if (target_bytes > before_bytes && to_mib(target_bytes) > machine->size_mib)
+        vm->record.stalled_s = 0;
     require(target_bytes >= min_bytes(vm->policy.floor_bytes, vm->policy.ceiling_bytes), world, vm,
             "a target below the floor");
     require(target_bytes <= max_bytes(vm->policy.ceiling_bytes, vm->facts.configured_bytes), world,

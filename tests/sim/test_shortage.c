@@ -109,6 +109,22 @@ START_TEST(a_host_survives_guests_that_fill_it_with_cache)
     expect_no_harm(world);
 }
 
+/* The host could not bear a second such stream. With twice the memory, it could. */
+START_TEST(a_tight_host_takes_the_cache_of_a_stream_as_soon_as_it_ends)
+{
+    struct world *world = world_new(1, _i ? 10000 : 4500, 0);
+    struct sim_vm *vm = world_add(world, emulated_linux(3072), RECLAIM_AUTO, 0);
+    world_run(world, 5);
+    vm->machine.load.stream_rate = 100;
+    world_run(world, 21);
+    vm->machine.load.stream_rate = 0;
+    world_run(world, 25);
+    ck_assert_int_eq(vm->machine.rss_mib < 1200, !_i);
+    world_run(world, 600);
+    ck_assert_double_eq(vm->machine.size_mib, 3072);
+    expect_no_harm(world);
+}
+
 START_TEST(a_dip_shrinks_no_guest_that_would_free_nothing)
 {
     struct world *world = world_new(1, 32768, 0);
@@ -191,7 +207,7 @@ START_TEST(a_guest_with_several_numa_nodes_is_shrunk_last)
 /* Sizes return in steps and cache is retested now and then, so a few orders remain. */
 START_TEST(steady_guests_on_a_crowded_host_come_to_rest)
 {
-    for (unsigned seed = 0; seed < 60; seed++) {
+    for (unsigned seed = 0; seed < 130; seed++) {
         struct world *world = world_new(seed, ROOMY_MIB, 0);
         double used_mib = 0;
         for (int i = 0; i < 4; i++) {
@@ -233,6 +249,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_host_is_left_alone_until_short_and_then_recovers);
     tcase_add_test(tests, stopping_gives_back_what_the_budget_allows);
     tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 3);
+    tcase_add_loop_test(tests, a_tight_host_takes_the_cache_of_a_stream_as_soon_as_it_ends, 0, 2);
     tcase_add_test(tests, a_dip_shrinks_no_guest_that_would_free_nothing);
     tcase_add_loop_test(tests, a_boot_storm_stays_within_the_budget, 0, 2);
     tcase_add_loop_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends, 0, 2);

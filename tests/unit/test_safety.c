@@ -155,7 +155,8 @@ START_TEST(the_gate_keeps_every_target_within_bounds)
         struct reading reading = {.worst_need_bytes = sizes[2] / 2,
                                   .cache_room_bytes = sizes[5] / 2,
                                   .total_bytes = FULL};
-        struct balloon_position balloon = {.target_bytes = sizes[3]};
+        struct balloon_position balloon = {
+            .actual_bytes = sizes[3], .target_bytes = sizes[3], .has_arrived = true};
         struct situation now = {&policy,
                                 &rig.facts,
                                 &reading,

@@ -35,6 +35,7 @@ struct situation {
 struct advice {
     struct figure at[LEVEL_COUNT];
     double sample_gap_s;     /* the longest; 0 for no opinion */
+    int64_t coming_bytes;    /* of cache, for which the host should make room */
     bool wants_to_be_tested; /* It will learn something if the guest is held at these figures. */
     bool is_disturbed;       /* The guest is reading, bursting or hurting: no time for a trim. */
     bool expects_job;        /* soon, by the clock: no time to test its cache either */
@@ -68,6 +69,7 @@ void clock_restore(struct job_clock *clock, const struct timetable *table);
 struct burst_guard;
 double burst_reaction_s(const struct burst_guard *guard, const struct situation *now);
 int64_t burst_reserve_bytes(const struct burst_guard *guard, const struct situation *now);
+double burst_shortage_gap_s(const struct burst_guard *guard, const struct situation *now);
 struct watch burst_watch(const struct burst_guard *guard, const struct situation *now);
 
 struct cache_record {
@@ -85,7 +87,7 @@ void cache_restore(struct cache_probe *probe, const struct cache_record *record,
 struct distress_record {
     enum distress cause; /* DISTRESS_NONE once the back-off is over */
     double ends_s;
-    int64_t safe_bytes; /* just above the size that hurt: not even a shortage goes below it */
+    int64_t safe_bytes; /* just above the size that hurt */
     double signalled_s;
 };
 struct relief;

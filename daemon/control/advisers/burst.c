@@ -8,6 +8,7 @@
 #define SHORTEST_PERIOD_S 0.03 /* of CPU time between samples; assumed */
 #define SLOW_PERIOD_S 0.25     /* with deflate-on-oom, or with no CPU clock to watch; assumed */
 #define DRIVER_DELAY_S 0.015   /* measured: a scheduler tick, and the driver's start */
+#define PROMPT_LAG_S (2 * DRIVER_DELAY_S)
 #define LATENCY_COUNT 16
 
 /* Measured: a sample costs QEMU 5 ms. So a busy guest trades a larger reserve for fewer of them. */
@@ -37,7 +38,7 @@ static double steadied(double published, double measured)
 
 static double lag_s(const struct burst_guard *guard)
 {
-    return fmax(guard->lag_s, 2 * DRIVER_DELAY_S);
+    return fmax(guard->lag_s, PROMPT_LAG_S);
 }
 
 static double seconds_per_sample(const struct situation *now)
@@ -94,7 +95,8 @@ static int by_length(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median, which hiccups do not move. */
+/* The median, which hiccups do not move. The first sample alone proves nothing: it has queued
+ * behind those of all the other guests. */
 static void learn_lag(struct burst_guard *guard, double latency_s)
 {
     double sorted_s[LATENCY_COUNT];
@@ -102,7 +104,8 @@ static void learn_lag(struct burst_guard *guard, double latency_s)
     size_t count = MIN(guard->latency_count, LATENCY_COUNT);
     memcpy(sorted_s, guard->latencies_s, sizeof sorted_s);
     qsort(sorted_s, count, sizeof *sorted_s, by_length);
-    guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) / 2] + DRIVER_DELAY_S);
+    if (count > 1)
+        guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) / 2] + DRIVER_DELAY_S);
 }
 
 static void follow_rise(struct burst_guard *guard, const struct situation *now, double elapsed_s)
@@ -150,8 +153,8 @@ static void observe(void *state, const struct situation *now)
     guard->last_need_bytes = reading->urgent_need_bytes;
 }
 
-/* A shortage falls back on the reserve for prompt answers at the fastest sampling, and then on that
- * of a socket of our own. Answers slow down when the host is short, and its kill is surer than any
+/* A shortage falls back on the reserve for prompt answers, then for the fastest sampling, and then
+ * for a socket of our own. Answers slow down when the host is short, and its kill is surer than any
  * burst. */
 static struct advice advise(const void *state, const struct situation *now)
 {
@@ -163,17 +166,31 @@ static struct advice advise(const void *state, const struct situation *now)
         return advice;
     /* An idle guest's slow spell would else size its reserve for many minutes. */
     if (now->reading->latency_s + DRIVER_DELAY_S < 0.6 * lag_s(guard) &&
-        lag_s(guard) > 2 * DRIVER_DELAY_S)
+        lag_s(guard) > PROMPT_LAG_S)
         advice.sample_gap_s = 1;
-    double prompt_s = SHORTEST_PERIOD_S + 2 * DRIVER_DELAY_S;
-    double fastest_s = shortest_period_s(now->facts) + 2 * DRIVER_DELAY_S;
-    int64_t usual_bytes = now->reading->steady_need_bytes + burst_reserve_bytes(guard, now);
+    int64_t need_bytes = now->reading->steady_need_bytes;
+    double fastest_s = shortest_period_s(now->facts);
+    int64_t least_bytes = reserve_for(now, SHORTEST_PERIOD_S + PROMPT_LAG_S);
+    int64_t prompt_bytes = reserve_for(now, fmax(guard->period_s, fastest_s) + PROMPT_LAG_S);
     advice.at[LEVEL_NEED] =
-        (struct figure){now->reading->urgent_need_bytes + reserve_for(now, prompt_s), REASON_NEED};
+        (struct figure){now->reading->urgent_need_bytes + least_bytes, REASON_NEED};
     advice.at[LEVEL_MARGIN] =
-        (struct figure){now->reading->steady_need_bytes + reserve_for(now, fastest_s), REASON_NEED};
-    advice.at[LEVEL_HEADROOM] = (struct figure){with_margin(now, usual_bytes), REASON_NEED};
+        (struct figure){need_bytes + reserve_for(now, fastest_s + PROMPT_LAG_S), REASON_NEED};
+    advice.at[LEVEL_HEADROOM] =
+        (struct figure){with_margin(now, need_bytes + prompt_bytes), REASON_NEED};
+    advice.at[LEVEL_BUSY_CACHE] = (struct figure){
+        with_margin(now, need_bytes + burst_reserve_bytes(guard, now)), REASON_NEED};
     return advice;
+}
+
+/* On a short host, slow samples take the CPU time that the balloons need. So only the tightest
+ * guest is sampled without a pause, and one with ten times its spare memory a tenth as often. */
+double burst_shortage_gap_s(const struct burst_guard *guard, const struct situation *now)
+{
+    int64_t spare_bytes = now->balloon->actual_bytes - now->reading->urgent_need_bytes;
+    int64_t tightest_bytes = max_bytes(now->needed_bytes - now->reading->urgent_need_bytes, MIB);
+    double latency_s = guard->lag_s > 2 * PROMPT_LAG_S ? guard->lag_s - DRIVER_DELAY_S : 0;
+    return fmin(latency_s * (double)spare_bytes / (double)tightest_bytes, 4);
 }
 
 /* With times counted from the last request. A guest that has all its memory can come to no harm,

@@ -23,7 +23,8 @@ struct unseen_cache {
 
 /* Reads above the noise, with pauses of less than QUIET_S. */
 struct spell {
-    int64_t start_bytes; /* the cache before it */
+    int64_t start_bytes;  /* the cache before it */
+    int64_t filled_bytes; /* the most that it has added to that */
     int64_t read_bytes, read_requests;
     bool follows_step; /* and went on too long for chance */
     double started_s;
@@ -160,6 +161,8 @@ static void count_reads(struct cache_probe *probe, const struct situation *now)
         spell->follows_step = now->now_s > probe->stepped_s + 4 * STEP_WAIT_S;
     }
 
+    spell->filled_bytes =
+        max_bytes(spell->filled_bytes, now->reading->cache_bytes - spell->start_bytes);
     spell->read_bytes = leak(spell->read_bytes, disks->read_bytes, 0);
     spell->read_requests = leak(spell->read_requests, disks->read_requests, 0);
     probe->excess_bytes =
@@ -281,19 +284,38 @@ static void tick(void *state, const struct situation *now)
     }
 }
 
-/* Small reads are a database's, which suffers most from less cache. Large ones are a stream's. */
+/* Small reads are a database's, which suffers most from less cache. */
+static bool is_stream(const struct spell *spell)
+{
+    return spell->read_bytes >= spell->read_requests * SEEK_BYTES;
+}
+
 static int64_t hot_bytes(const struct cache_probe *probe, const struct situation *now)
 {
     const struct spell *spell = &probe->spell;
     int64_t bytes = protected_bytes(probe, now);
     if (is_lesson(probe, now))
         bytes = max_bytes(bytes, spell->start_bytes + reread_bytes(probe));
-    if (spell->ends_s > 0 && spell->read_bytes < spell->read_requests * SEEK_BYTES)
+    if (spell->ends_s > 0 && !is_stream(spell))
         bytes = max_bytes(bytes, now->reading->cache_bytes);
     if (bytes <= SMALLEST_STEP_BYTES)
         return 0;
     int64_t room_bytes = bytes + watermark_room_bytes(now->facts);
     return spell->ends_s > 0 ? room_bytes : min_bytes(room_bytes, probe->kept_bytes);
+}
+
+/* Measured: a guest reads several times faster than a neighbour's balloon frees memory, so room
+ * must be made well ahead. A stream is taken to go on for two minutes. Just after one, the host
+ * should have room for the next, in this guest or another. */
+static int64_t coming_bytes(const struct spell *spell, const struct situation *now)
+{
+    const struct reading *reading = now->reading;
+    bool has_paused = reading->requested_s > spell->ends_s - QUIET_S + STEP_WAIT_S / 2;
+    if (has_paused && is_stream(spell))
+        return min_bytes(2 * spell->filled_bytes, now->policy->ceiling_bytes);
+    return clamp_bytes(
+        now->balloon->actual_bytes - reading->resident_bytes, 0,
+        scale_bytes(spell->filled_bytes, 120 / fmax(now->now_s - spell->started_s, 1)));
 }
 
 static struct advice advise(const void *state, const struct situation *now)
@@ -310,9 +332,10 @@ static struct advice advise(const void *state, const struct situation *now)
     if (reads) {
         advice.at[LEVEL_SURPLUS] = (struct figure){now->policy->ceiling_bytes, REASON_CACHE};
         advice.is_disturbed = true;
+        advice.coming_bytes = coming_bytes(&probe->spell, now);
     }
     if (reads || probe->is_descending)
-        advice.sample_gap_s = reads ? 2 * STEP_WAIT_S : 1;
+        advice.sample_gap_s = reads ? STEP_WAIT_S : 1;
     return advice;
 }
 

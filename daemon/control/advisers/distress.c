@@ -134,8 +134,13 @@ static struct advice advise(const void *state, const struct situation *now)
     if (relief->record.cause == DISTRESS_NONE)
         return (struct advice){0};
     int64_t size_bytes = max_bytes(relief->size_bytes, now->balloon->target_bytes);
-    return (struct advice){.at[LEVEL_NEED] = {relief->record.safe_bytes, REASON_DISTRESS},
-                           .at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS}};
+    struct advice advice = {.at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS}};
+    /* A load that was killed or has ended may come back, but that is not worth the host's kill. */
+    enum distress cause = relief->record.cause;
+    bool is_still_there = cause == DISTRESS_STALLED_INFLATION || cause == DISTRESS_SWAPPING;
+    advice.at[is_still_there ? LEVEL_NEED : LEVEL_MARGIN] =
+        (struct figure){relief->record.safe_bytes, REASON_DISTRESS};
+    return advice;
 }
 
 const struct adviser_operations distress_adviser = {sizeof(struct relief), start_afresh, observe,

@@ -53,13 +53,14 @@ static void hear(struct panel *panel, enum adviser adviser, const struct advice 
     for (int level = 0; level < LEVEL_COUNT; level++) {
         keep_larger(&panel->advice.at[level], advice->at[level]);
         keep_larger(&figures[adviser], advice->at[level]);
-        if (adviser != ADVISER_CACHE && level <= LEVEL_RELIEF)
+        if (adviser != ADVISER_CACHE && level < LEVEL_CUSHION)
             panel->least_bytes = max_bytes(panel->least_bytes, advice->at[level].size_bytes);
     }
     if (figures[adviser].size_bytes > figures[panel->explanation.winner].size_bytes)
         panel->explanation.winner = adviser;
     if (advice->sample_gap_s > 0)
         panel->advice.sample_gap_s = fmin(panel->advice.sample_gap_s, advice->sample_gap_s);
+    panel->advice.coming_bytes += advice->coming_bytes;
     panel->advice.wants_to_be_tested |= advice->wants_to_be_tested;
     panel->advice.is_disturbed |= advice->is_disturbed || advice->at[LEVEL_RELIEF].size_bytes > 0;
     panel->advice.expects_job |= advice->expects_job;

@@ -13,6 +13,7 @@ void account_note(struct account *account, int64_t size_bytes, int64_t resident_
         account->promised_s = now_s;
     int64_t change_bytes = min_bytes(grown_bytes - touched_bytes, max_bytes(grown_bytes, 0));
     account->promised_bytes = clamp_bytes(account->promised_bytes + change_bytes, 0, size_bytes);
+    account->given_bytes += max_bytes(grown_bytes, 0);
     account->size_bytes = size_bytes;
     account->resident_bytes = resident_bytes;
 }
@@ -20,11 +21,12 @@ void account_note(struct account *account, int64_t size_bytes, int64_t resident_
 void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
                      int64_t promised_bytes, double now_s)
 {
-    *account = (struct account){size_bytes, resident_bytes, promised_bytes, now_s, {0}};
+    *account = (struct account){size_bytes, resident_bytes, promised_bytes, now_s, 0, {0}};
 }
 
 void account_open(struct account *account)
 {
+    account->given_bytes = 0;
     account->award =
         (struct award){LARGEST_SIZE_BYTES, LARGEST_SIZE_BYTES, LARGEST_SIZE_BYTES, false};
 }

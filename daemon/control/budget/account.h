@@ -18,7 +18,8 @@ struct account {
     int64_t resident_bytes;
     int64_t promised_bytes; /* given lately, and not touched yet */
     double promised_s;
-    struct award award; /* the least that any pool made at the last tick */
+    int64_t given_bytes; /* since the last round of awards */
+    struct award award;  /* the least that any pool made at the last tick */
 };
 
 /* After each change of a guest's size or resident memory. */

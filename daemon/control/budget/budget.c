@@ -40,15 +40,15 @@ static void begin_round(struct budget *budget, const struct budget_input *input)
     struct pool_reading whole = {
         host->available_bytes == UNKNOWN ? LARGEST_SIZE_BYTES : host->available_bytes,
         reserve_bytes, -1, .is_stalling = host->pressure_percent > STALLING_PERCENT};
-    pool_read(&budget->pools[POOL_BUDGET], cap, input->now_s);
-    pool_read(&budget->pools[POOL_HOST], whole, input->now_s);
+    pool_read(&budget->pools[POOL_BUDGET], cap, input);
+    pool_read(&budget->pools[POOL_HOST], whole, input);
     for (int i = 0; i < MOST_LIMITS; i++) {
         const struct memory_limit *limit = &host->limits[i];
         struct pool_reading cgroup = {limit->total_bytes > 0 ? limit->available_bytes : UNKNOWN,
                                       min_bytes(reserve_bytes, limit->total_bytes / 10),
                                       .limit_index = i};
         if (limit->total_bytes > 0 || budget->pools[POOL_FIRST_LIMIT + i].read_s > 0)
-            pool_read(&budget->pools[POOL_FIRST_LIMIT + i], cgroup, input->now_s);
+            pool_read(&budget->pools[POOL_FIRST_LIMIT + i], cgroup, input);
     }
     for (size_t i = 0; i < input->count; i++)
         account_open(input->claims[i].account);

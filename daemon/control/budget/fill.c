@@ -161,6 +161,8 @@ static void fill_levels(struct table *table, const struct supply *supply, int64_
         int64_t kept_bytes = less_bytes + supply->pool_bytes / (level == LEVEL_HOT_CACHE ? 20 : 1);
         if (level == LEVEL_MARGIN || level == LEVEL_RELIEF)
             kept_bytes = 0;
+        if (level > LEVEL_RELIEF)
+            kept_bytes += supply->coming_bytes;
         fill(table, level, supply->capacity_bytes - kept_bytes - granted_bytes(table));
     }
 }

@@ -22,6 +22,7 @@ struct supply {
     int64_t physical_bytes;  /* past this there is no memory */
     int64_t pool_bytes;      /* is kept free below the capacity, so that a guest can grow at once */
     int64_t promised_bytes;  /* is spent, though the host still shows it as available */
+    int64_t coming_bytes;    /* is about to be touched; untested cache makes way for it */
 };
 
 struct grant {

@@ -26,20 +26,32 @@ struct members {
     bool is_unsettled;
 };
 
-void pool_read(struct pool *pool, struct pool_reading reading, double now_s)
+/* A guest that touches what it was given is no trend, or each gift would be taken back at once. */
+static void follow_trend(struct pool *pool, int64_t fall_bytes, const struct budget_input *input)
 {
-    double elapsed_s = now_s - pool->read_s;
+    int64_t expected_bytes = pool->expected_fall_bytes, promised_bytes = 0;
+    for (const struct claim *claim = input->claims; claim < input->claims + input->count; claim++) {
+        expected_bytes += pool_holds(pool, claim) ? claim->account->given_bytes : 0;
+        promised_bytes += pool_holds(pool, claim) ? claim->account->promised_bytes : 0;
+    }
+    int64_t explained_bytes = clamp_bytes(fall_bytes, 0, expected_bytes);
+    pool->expected_fall_bytes = min_bytes(expected_bytes - explained_bytes, promised_bytes);
+    double elapsed_s = input->now_s - pool->read_s;
+    double fall = (double)(fall_bytes - explained_bytes) / elapsed_s;
+    pool->fall_bytes_per_s +=
+        (fall - pool->fall_bytes_per_s) * fmin(3 * elapsed_s / LOOKAHEAD_S, 1);
+}
+
+void pool_read(struct pool *pool, struct pool_reading reading, const struct budget_input *input)
+{
     if (reading.bytes == UNKNOWN) {
         *pool = (struct pool){0};
         return;
     }
-    if (pool->read_s > 0 && elapsed_s > 0 && !reading.counts_sizes) {
-        double fall = (double)(pool->reading.bytes - reading.bytes) / elapsed_s;
-        pool->fall_bytes_per_s +=
-            (fall - pool->fall_bytes_per_s) * fmin(3 * elapsed_s / LOOKAHEAD_S, 1);
-    }
+    if (pool->read_s > 0 && input->now_s > pool->read_s && !reading.counts_sizes)
+        follow_trend(pool, pool->reading.bytes - reading.bytes, input);
     pool->reading = reading;
-    pool->read_s = now_s;
+    pool->read_s = input->now_s;
 }
 
 bool pool_holds(const struct pool *pool, const struct claim *claim)
@@ -148,18 +160,29 @@ static int64_t size_for(const struct pool_reading *reading, const struct members
                            : claim->target_bytes + above_bytes;
 }
 
+/* Untouched memory costs nothing, unless its guest is about to fill more than the host has. */
+static int64_t fillable_bytes(const struct pool_reading *reading, const struct claim *claim)
+{
+    int64_t free_bytes = max_bytes(room_bytes(reading), 0);
+    if (reading->counts_sizes || claim->coming_bytes <= free_bytes)
+        return LARGEST_SIZE_BYTES;
+    return max_bytes(claim->levels_bytes[LEVEL_RELIEF], claim->resident_bytes + free_bytes);
+}
+
 static void make_awards(const struct pool_reading *reading, const struct members *members)
 {
     for (size_t i = 0; i < members->count; i++) {
         const struct claim *claim = members->claims[i];
         const struct grant *grant = &members->grants[i];
-        int64_t most_bytes =
-            members->requests[i].can_shrink ? claim->levels_bytes[LEVEL_SURPLUS] : INT64_MAX;
-        account_award(
-            claim->account,
-            (struct award){min_bytes(size_for(reading, members, i, grant->bytes), most_bytes),
-                           size_for(reading, members, i, grant->entitled_bytes),
-                           largest_bytes(reading, claim), grant->is_squeezed});
+        struct award award = {size_for(reading, members, i, grant->bytes),
+                              size_for(reading, members, i, grant->entitled_bytes),
+                              largest_bytes(reading, claim), grant->is_squeezed};
+        if (members->requests[i].can_shrink) {
+            int64_t bytes = min_bytes(award.grant_bytes, claim->levels_bytes[LEVEL_SURPLUS]);
+            award.grant_bytes = min_bytes(bytes, fillable_bytes(reading, claim));
+            award.is_squeezed |= award.grant_bytes < bytes;
+        }
+        account_award(claim->account, award);
     }
 }
 
@@ -194,9 +217,14 @@ void pool_share(struct pool *pool, const struct budget_input *input, bool is_enf
     const struct pool_reading *reading = &pool->reading;
     int64_t trend_bytes = (int64_t)fmin(fmax(pool->fall_bytes_per_s, 0) * LOOKAHEAD_S,
                                         (double)reading->reserve_bytes);
+    int64_t coming_bytes = 0;
+    for (size_t i = 0; i < input->count && !reading->counts_sizes; i++)
+        coming_bytes += pool_holds(pool, &input->claims[i]) ? input->claims[i].coming_bytes : 0;
+    bool is_running_out = room_bytes(reading) < trend_bytes + coming_bytes;
     struct members members =
-        gather(pool, input, room_bytes(reading) < trend_bytes ? OCCASION_EMERGENCY : OCCASION_TICK);
+        gather(pool, input, is_running_out ? OCCASION_EMERGENCY : OCCASION_TICK);
     struct supply supply = supply_of(reading, &members, trend_bytes);
+    supply.coming_bytes = coming_bytes;
     pool->unspent_bytes = supply.capacity_bytes - members.held_bytes - members.promised_bytes;
     if (is_enforced) {
         pool->left = fill_share(&supply, allows_gifts && !members.is_unsettled, members.requests,

@@ -18,13 +18,14 @@ struct pool {
     struct pool_reading reading;
     double read_s; /* 0 while there is no such limit */
     double fall_bytes_per_s;
+    int64_t expected_fall_bytes; /* gifts that have not shown in the reading yet */
     double short_until_s, exceeded_until_s;
     int64_t unspent_bytes;
     struct remainder left;
     struct budget_summary summary;
 };
 
-void pool_read(struct pool *pool, struct pool_reading reading, double now_s);
+void pool_read(struct pool *pool, struct pool_reading reading, const struct budget_input *input);
 bool pool_holds(const struct pool *pool, const struct claim *claim);
 
 /* These make an award to each guest inside. Unless `is_enforced`, a pool is only measured. */
