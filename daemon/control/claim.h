@@ -34,7 +34,8 @@ struct claim {
     int64_t coming_bytes; /* of cache, for which the host should make room */
     int shares;           /* 0 for a guest that is left alone, whose levels are all its size */
     enum shrinkability shrinks;
-    bool is_unsettled; /* Its need is not known yet, or its balloon follows an earlier order. */
+    bool is_unsettled;   /* Its need is not known yet, or its balloon follows an earlier order. */
+    bool is_unreachable; /* For under a minute: it counts in full, but raises no alert yet. */
     uint64_t limit_mask;
     struct account *account;
 };

@@ -66,6 +66,8 @@ struct claim guest_claim(struct guest *guest)
                           .shrinks = shrinkability(guest, &now),
                           .is_unsettled = is_attaching || (now.balloon->is_inherited &&
                                                            !now.balloon->has_arrived && !is_fixed),
+                          .is_unreachable = guest->lifecycle.phase == PHASE_UNREACHABLE &&
+                                            guest->now_s < guest->lifecycle.entered_s + 60,
                           .limit_mask = guest->facts.limit_mask,
                           .account = &guest->account};
     int64_t most_bytes =

@@ -193,15 +193,16 @@ static void summarise(struct pool *pool, const struct supply *supply, const stru
                                      .spare_bytes = pool->left.spare_bytes,
                                      .limit_index = pool->reading.limit_index};
     bool is_short = members->held_bytes > supply->capacity_bytes;
+    bool are_needs_known = members->count > 0 && !members->is_unsettled;
     for (size_t i = 0; i < members->count; i++) {
         const struct request *request = &members->requests[i];
+        are_needs_known &= !members->claims[i]->is_unreachable;
         summary.needed_bytes += request->levels_bytes[LEVEL_NEED];
         summary.wanted_bytes +=
             max_bytes(request->levels_bytes[LEVEL_IDLE_CACHE], request->target_bytes);
         is_short |= members->grants[i].is_squeezed;
     }
-    if (members->count > 0 && !members->is_unsettled &&
-        summary.needed_bytes > supply->capacity_bytes)
+    if (are_needs_known && summary.needed_bytes > supply->capacity_bytes)
         pool->short_until_s = pool->exceeded_until_s = pool->read_s + CALM_S;
     if (is_short)
         pool->short_until_s = pool->read_s + CALM_S;
