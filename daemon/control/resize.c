@@ -145,9 +145,14 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
     return is_shrinking;
 }
 
-static struct proposal proposal_of_grant(const struct guest *guest, int64_t target_bytes)
+static struct proposal proposal_of_grant(const struct guest *guest, const struct situation *now)
 {
     int64_t grant_bytes = guest->account.award.grant_bytes;
+    int64_t target_bytes = now->balloon->target_bytes;
+    /* The grant swings with the neighbours' bursts. Its need and relief are drawn regardless. */
+    if (guest->account.award.is_squeezed && now->balloon->reason == REASON_SHORTAGE &&
+        now->balloon->actual_bytes > target_bytes + BALLOON_TOLERANCE_BYTES)
+        grant_bytes = min_bytes(grant_bytes, target_bytes);
     enum reason reason = panel_figure(&guest->panel, LEVEL_SURPLUS, grant_bytes).reason;
     if (grant_bytes < target_bytes && guest->account.award.is_squeezed)
         return (struct proposal){PROPOSE_SHORTAGE, grant_bytes, REASON_SHORTAGE};
@@ -174,5 +179,5 @@ bool guest_apply_grant(struct guest *guest, bool may_start_trim)
     if (guest->trim.home_bytes > 0 || (is_cut && guest->facts.obstacle == OBSTACLE_FIXED_MEMORY) ||
         (may_start_trim && !is_cut && trim_is_due(&guest->trim, &now, advice, trim_bytes)))
         return continue_trim(guest, trim_bytes);
-    return propose(guest, proposal_of_grant(guest, now.balloon->target_bytes));
+    return propose(guest, proposal_of_grant(guest, &now));
 }
