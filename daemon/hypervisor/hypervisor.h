@@ -39,7 +39,7 @@ struct vm_setup {
 };
 
 /* Owned by its hypervisor; valid from `appeared` to `vanished`. Its texts are untrusted. */
-struct vm {
+struct vm { // NOLINT(clang-analyzer-optin.performance.Padding): one a VM, so grouped by meaning
     const struct vm_operations *operations;
     const char *backend; /* "qmp", "libvirt", "proxmox" or "incus" */
     char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */

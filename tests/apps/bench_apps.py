@@ -15,12 +15,13 @@ Share is of the unmanaged guest's work. Emulation makes time noisy, so it is jud
   paced  the work done or, if lower, the speed had each disk read held the load up"""
 
 LEAST_HELD_SHARE = 0.9
-RSS_NOISE_MIB = 16  # Guests from which nothing was taken have differed by up to 11.
+RSS_NOISE_MIB = 16
 RANGE_ROW = "{:16} {:>16} {:>9} {:>9}  {}"
 RANGE_LEGEND = f"""
 The range is from a dry run on the unmanaged guest. It holds if it has both of the plain guest's
   Reported  mean saving in its daemon's report
-  Less RSS  mean RSS below the unmanaged guest's, give or take {RSS_NOISE_MIB} MiB of noise"""
+  Less RSS  mean RSS below the unmanaged guest's, give or take {RSS_NOISE_MIB} MiB of noise. If the
+            guest was never resized, all of it is noise, and it is shown in brackets."""
 
 
 def parse_arguments():
@@ -61,10 +62,12 @@ def judge_range(unmanaged, plain):
     low_mib, high_mib = unmanaged.imagined_range_mib()
     reported_mib = plain.reported_saving_mib()
     less_rss_mib = unmanaged.mean_rss_mib() - plain.mean_rss_mib()
+    freed_mib = less_rss_mib if plain.was_resized() else 0
     holds = (low_mib <= reported_mib <= high_mib and
-             low_mib - RSS_NOISE_MIB <= less_rss_mib <= high_mib + RSS_NOISE_MIB)
+             low_mib - RSS_NOISE_MIB <= freed_mib <= high_mib + RSS_NOISE_MIB)
+    less_rss = f"{less_rss_mib:.0f}" if plain.was_resized() else f"({less_rss_mib:.0f})"
     print(RANGE_ROW.format(plain.workload.name, f"{low_mib:.0f} to {high_mib:.0f}",
-                           f"{reported_mib:.0f}", f"{less_rss_mib:.0f}", "yes" if holds else "NO"))
+                           f"{reported_mib:.0f}", less_rss, "yes" if holds else "NO"))
     return holds
 
 
