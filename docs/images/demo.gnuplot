@@ -1,4 +1,4 @@
-# Redraws demo.svg:  ./run demo --csv build/demo.csv && gnuplot docs/images/demo.gnuplot
+# Redraws demo.svg from a run of the demo:  ./run plot
 set terminal svg size 820,300 font "sans-serif,13" background "white"
 set output "docs/images/demo.svg"
 set datafile separator ","
