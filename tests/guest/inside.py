@@ -1,6 +1,7 @@
 """The inside of a test guest: its console log, its shell and the loads that run in it."""
 import itertools
 import re
+import shlex
 import socket
 import time
 
@@ -85,7 +86,8 @@ class Guest:
         with socket.socket(socket.AF_UNIX) as shell:
             shell.settimeout(timeout_s)
             shell.connect(str(self.shell_path))
-            shell.sendall(f"{command}\necho lab-status=$?\n".encode())
+            # On one line, or the status would be that of the shell's own `read`.
+            shell.sendall(f"eval {shlex.quote(command)}; echo lab-status=$?\n".encode())
             output = ""
             while not (end := re.search(r"lab-status=(\d+)\n", output)):
                 received = shell.recv(65536)

@@ -96,7 +96,7 @@ class Host(Guest):
 
     def _command(self, files):
         command = [
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", CPU, "-m", self.max_mib,
+            BUILD / "qemu10/qemu-system-x86_64", "-accel", "tcg", "-cpu", CPU, "-m", self.max_mib,
             "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
             "-kernel", BUILD / "machine/vmlinuz", "-initrd", BUILD / "machine/initrd",
             "-append", "root=/dev/vda rw console=ttyS0 quiet no_timer_check mitigations=off",
@@ -126,16 +126,19 @@ class Host(Guest):
         lines = " ".join(map(shlex.quote, text.splitlines()))
         self.run(f"mkdir -p {Path(path).parent} && printf '%s\\n' {lines} > {path}")
 
-    def boot(self, name, max_mib, deflate_on_oom=False, partition="/machine"):
-        """`name` is one of GUEST_NAMES."""
-        guest = Domain(self, name, max_mib)
-        self.guests.append(guest)
-        self.write(f"/srv/{name}.xml", DOMAIN.format(
-            guest=guest, partition=partition, kernel_options=guest.kernel_options(),
-            autodeflate="on" if deflate_on_oom else "off"))
+    def add_guest(self, name, max_mib):
+        """Makes its serial ports' pipes. `name` is one of GUEST_NAMES."""
+        self.guests.append(Domain(self, name, max_mib))
         self.run(f"mkfifo -m 666 /srv/{name}.console.in /srv/{name}.console.out"
                  f" /srv/{name}.shell.in /srv/{name}.shell.out")
         self._stream(f"cat <> /srv/{name}.console.out", f"{name}.console")
+        return self.guests[-1]
+
+    def boot(self, name, max_mib, deflate_on_oom=False, partition="/machine"):
+        guest = self.add_guest(name, max_mib)
+        self.write(f"/srv/{name}.xml", DOMAIN.format(
+            guest=guest, partition=partition, kernel_options=guest.kernel_options(),
+            autodeflate="on" if deflate_on_oom else "off"))
         self.run(f"virsh define /srv/{name}.xml && virsh start {name}")
         wait_for(lambda: guest.boots() or self.oom_kills(), f"{name} to boot", BOOT_TIMEOUT_S, 0.5)
         return guest

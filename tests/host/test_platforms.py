@@ -1,9 +1,12 @@
-"""A VM as virt-install makes it, under default settings."""
+"""VMs as virt-install and Incus make them, under default settings."""
+import re
+
 from host import lab
 from programs.waiting import wait_for
 
-FULL_MIB = 1536
-USED_MIB = 1100
+# This host answers so slowly that a trim leaves a burst reserve of about 900 MiB.
+FULL_MIB = 3072
+USED_MIB = 2100
 # Nothing here touches the balloon or the memory's backing.
 VIRT_INSTALL = (
     "virt-install --print-xml --name {name} --memory {mib} --osinfo debian12 --import"
@@ -16,7 +19,7 @@ def assert_is_trimmed(host, name, rss_mib):
     before_mib = rss_mib()
     assert before_mib > USED_MIB
     host.manage()
-    wait_for(lambda: rss_mib() < before_mib - USED_MIB / 2
+    wait_for(lambda: rss_mib() < before_mib - USED_MIB / 3
              and host.vm(name)["size_bytes"] == FULL_MIB << 20,
              "a lower RSS, at full size", 1200, 10)
     print(f"RSS {before_mib} -> {rss_mib()} MiB, at a size of {FULL_MIB}")
@@ -24,10 +27,42 @@ def assert_is_trimmed(host, name, rss_mib):
 
 
 def test_a_default_virt_install_vm_is_trimmed(start_host, monkeypatch):
-    host = start_host(4096)
+    host = start_host(6144)
     monkeypatch.setattr(lab, "DOMAIN", host.run(VIRT_INSTALL.format(
         name="g1", mib=FULL_MIB, kernel_options=host.kernel_options()) + " 2> /dev/null", 600))
     guest = host.boot("g1", FULL_MIB)
     assert guest.read_once(USED_MIB).succeeds(900)
     wait_for(lambda: guest.rss_mib() > USED_MIB, "the trace to show the cache", 60, 1)
     assert_is_trimmed(host, "g1", guest.rss_mib)
+
+
+def create_under_incus(host, name):
+    """Makes the one change that `doctor` asks for."""
+    host.run("incus storage create default dir", 900)
+    host.run(f"incus create {name} --empty --vm --storage default -c limits.memory={FULL_MIB}MiB"
+             f" -c security.secureboot=false && incus start {name}", 900)
+    [change] = re.findall("incus config set .*", host.run("aerostat doctor || true"))
+    host.run(f"incus stop --force {name} && {change}", 900)
+
+
+def start_under_incus(host, name):
+    """Adds the lab's kernel and ports. The first port is Incus's, so the console is the third."""
+    guest = host.add_guest(name, FULL_MIB)
+    options = guest.kernel_options().replace("ttyS0", "ttyS2")
+    raw_qemu = (host.run(f"incus config get {name} raw.qemu")
+                + f' -kernel /srv/vmlinuz -initrd /srv/initrd -append "{options}"'
+                f" -serial pipe:/srv/{name}.shell -serial pipe:/srv/{name}.console")
+    host.run(f"incus config set {name} raw.apparmor='/srv/* rw,' raw.qemu='{raw_qemu}'"
+             f" && incus start {name}", 900)
+    wait_for(guest.boots, f"{name} to boot", lab.BOOT_TIMEOUT_S, 0.5)
+    return guest
+
+
+def test_an_incus_vm_is_found_and_trimmed(start_host):
+    host = start_host(6144)
+    create_under_incus(host, "g2")
+    guest = start_under_incus(host, "g2")
+    assert guest.allocate(USED_MIB, hold_s=0).succeeds(900)
+    statm = f"/proc/{host.run('cat /run/incus/g2/qemu.pid')}/statm"
+    assert_is_trimmed(host, "g2", lambda: int(host.run(f"cat {statm}").split()[1]) // 256)
+    assert host.vm("g2")["backend"] == "incus"

@@ -1,13 +1,15 @@
-"""A KVM guest with 512 MiB of RAM, and 1280 more through virtio-mem."""
+"""A KVM guest with 512 MiB of RAM, and 2560 more through virtio-mem."""
 from guest import virtio_mem
 from host import lab
 from programs.waiting import wait_for
 
-FULL_MIB = 1792
+FULL_MIB = 3072
+# This host answers so slowly that the guest keeps a burst reserve of about 900 MiB.
+SHRUNK_MIB = 1500
 
 
 def with_virtio_mem(domain):
-    parts = virtio_mem.domain_parts(FULL_MIB, 1280)
+    parts = virtio_mem.domain_parts(FULL_MIB, 2560)
     return (domain.replace("<memory unit='MiB'>{guest.max_mib}</memory>", parts["memory"])
             .replace("</devices>", parts["memory_device"] + "</devices>")
             .replace("{kernel_options}", "{kernel_options} " + virtio_mem.MOVABLE))
@@ -15,7 +17,7 @@ def with_virtio_mem(domain):
 
 def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
     monkeypatch.setattr(lab, "DOMAIN", with_virtio_mem(lab.DOMAIN))
-    host = start_host(4096)
+    host = start_host(6144)
     guest = host.boot("g1", FULL_MIB)
 
     def size_mib():
@@ -23,15 +25,16 @@ def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
 
     wait_for(lambda: size_mib() == FULL_MIB, "the guest to plug its memory", 600, 5)
     host.manage("[defaults]\nreclaim = always")
-    wait_for(lambda: size_mib() <= 900, "the guest to shrink", 900, 10)
+    wait_for(lambda: size_mib() <= SHRUNK_MIB, "the guest to shrink", 900, 10)
     print(f"Shrunk to {size_mib():.0f} MiB")
-    job = guest.allocate(1000, mib_per_s=10)
+    job = guest.allocate(SHRUNK_MIB, mib_per_s=10)
     assert job.holds(900) and not host.kills()
-    print(f"{size_mib():.0f} MiB under a load of 1000")
+    print(f"{size_mib():.0f} MiB under a load of {SHRUNK_MIB}")
     assert guest.size_mib() == 512
 
+    loaded_mib = size_mib()
     job.stop()
-    wait_for(lambda: size_mib() <= 1400, "the guest to shrink again", 900, 10)
+    wait_for(lambda: size_mib() <= loaded_mib - 400, "the guest to shrink again", 900, 10)
     host.run("systemctl stop aerostat")
     wait_for(lambda: size_mib() == FULL_MIB, "all its memory", 300, 5)
     assert not host.kills()
