@@ -31,12 +31,22 @@ DOMAIN = """
     <serial type='unix'><source mode='bind' path='{guest.shell_path}'/></serial>
     <memballoon model='virtio' autodeflate='{autodeflate}'/>
     {memory_device}
+    {disks}
   </devices>
   {more}
 </domain>
 """
 MONITOR = ("<qemu:commandline><qemu:arg value='-qmp'/>"
            "<qemu:arg value='unix:{},server=on,wait=off'/></qemu:commandline>")
+
+
+def domain_xml(guest, home, deflate_on_oom=True, more_kernel_options="", features="", more="",
+               virtio_mem_mib=0, disks=""):
+    """`home` holds the guest's kernel and initrd."""
+    return DOMAIN.format(
+        guest=guest, home=home, autodeflate=on_off(deflate_on_oom), features=features,
+        kernel_options=f"{guest.kernel_options()} {more_kernel_options}", more=more, disks=disks,
+        **virtio_mem.domain_parts(guest.max_mib, virtio_mem_mib))
 
 
 class LibvirtSession:
@@ -122,14 +132,10 @@ class LibvirtSession:
         guest.qmp = self.lab.enter_context(contextlib.closing(Qmp.connect(path)))
         return guest
 
-    def _boot(self, guest, deflate_on_oom=True, more_kernel_options="", features="", more="",
-              virtio_mem_mib=0):
+    def _boot(self, guest, **options):
         self.lab.guests.append(guest)
         definition = self.home / f"{guest.name}.xml"
-        definition.write_text(DOMAIN.format(
-            guest=guest, home=self.home, autodeflate=on_off(deflate_on_oom), features=features,
-            kernel_options=f"{guest.kernel_options()} {more_kernel_options}", more=more,
-            **virtio_mem.domain_parts(guest.max_mib, virtio_mem_mib)))
+        definition.write_text(domain_xml(guest, self.home, **options))
         definition.chmod(0o644)
         self.virsh("define", definition)
         self.virsh("start", guest.name)

@@ -8,6 +8,7 @@ from guest.lab import Lab
 from system.container import ContainedGuest, Container
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+FIRST_RELEASE = "00aafd3"
 # What libvirt cannot do to its guests from inside a container.
 QEMU_CONF = """
 security_driver = "none"
@@ -33,6 +34,17 @@ def add_packages(folder, scratch):
     run("dpkg-deb", "--build", scratch, folder / "second.deb")
 
 
+def add_first_release(folder, scratch):
+    """Release 0.1.0, built from the checkout's history and then kept."""
+    package = CHECKOUT / "build/system/aerostat_0.1.0.deb"
+    if not package.exists():
+        run("git", "-c", "safe.directory=*", "clone", "--quiet", CHECKOUT, scratch)
+        run("git", "-C", scratch, "checkout", "--quiet", FIRST_RELEASE)
+        run(scratch / "debian/build-package")
+        shutil.copy(*scratch.glob("aerostat_0.1.0_*.deb"), package)
+    shutil.copy(package, folder / "0.1.0.deb")
+
+
 def add_meson_install(folder, scratch):
     """What `meson install` makes of a clone, to be copied over the container's root."""
     run("git", "-c", "safe.directory=*", "clone", "--quiet", CHECKOUT, scratch)
@@ -50,6 +62,7 @@ def system(tmp_path_factory):
     (root / "etc/systemd/system/aerostat.service.d").mkdir()
     (root / "etc/systemd/system/aerostat.service.d/no-tuning.conf").write_text(NO_TUNING)
     add_packages(root / "root", scratch / "package")
+    add_first_release(root / "root", scratch / "release")
     add_meson_install(root / "root", scratch / "clone")
     with Lab() as lab:
         yield Container(lab, root)

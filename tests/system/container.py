@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from guest.inside import Guest
-from guest.libvirt_session import DOMAIN
+from guest.libvirt_session import domain_xml
 from guest.qemu import QemuGuest
 from programs.waiting import spawn, wait_for
 
@@ -101,9 +101,7 @@ class ContainedDomain(Guest):
         self.container = container
 
     def __enter__(self):
-        self.container.path("/root/domain.xml").write_text(DOMAIN.format(
-            guest=self, home=self.container.image, kernel_options=self.kernel_options(),
-            autodeflate="on", features="", more=""))
+        self.container.path("/root/domain.xml").write_text(domain_xml(self, self.container.image))
         self.container.run(f"virsh define /root/domain.xml && virsh start {self.name}")
         self.wait_for_boot()
         return self

@@ -252,6 +252,25 @@ def test_a_purge_gives_memory_back_whatever_the_budget_and_leaves_nothing(system
     assert system.run("find /etc /usr /var/lib -name 'aerostat*'") == ""
 
 
+def test_an_upgrade_from_0_1_0_keeps_the_guest_its_pause_and_the_configuration(system, guest):
+    system.run("dpkg --install /root/0.1.0.deb")
+    configure(system)
+    system.run("systemctl enable --now aerostat")
+    shrinks(guest)
+    system.run("aerostat pause web")
+    pid = system.unit("MainPID")
+    system.run("dpkg --force-confold --install /root/first.deb")
+    wait_for_restart(system, pid)
+    assert "0.2.0" in system.run(f"/proc/{system.unit('MainPID')}/exe --version")
+    wait_for(lambda: (system.vm("web") or {}).get("state") == "paused", "the pause", 60)
+    assert system.unit("UnitFileState") == "enabled"
+    system.run("aerostat resume web")
+    shrinks(guest)
+    system.run("dpkg --purge aerostat")
+    is_restored(guest)
+    assert system.run("find /etc /usr /var/lib -name 'aerostat*'") == ""
+
+
 def test_meson_install_sizes_a_guest(system, guest):
     system.run("cp -a /root/installed/. / && systemctl daemon-reload")
     configure(system)
