@@ -30,12 +30,14 @@ struct claim {
     int64_t actual_bytes;
     int64_t target_bytes;
     int64_t resident_bytes;
-    int64_t ksm_bytes;    /* the part of that which KSM shares, and a shrink does not free */
-    int64_t coming_bytes; /* of cache, for which the host should make room */
-    int shares;           /* 0 for a guest that is left alone, whose levels are all its size */
+    int64_t ksm_bytes;        /* the part of that which KSM shares, and a shrink does not free */
+    int64_t coming_bytes;     /* of cache, for which the host should make room */
+    int64_t fill_bytes_per_s; /* of cache, from its disks */
+    int shares;               /* 0 for a guest that is left alone, whose levels are all its size */
     enum shrinkability shrinks;
-    bool is_unsettled;   /* Its need is not known yet, or its balloon follows an earlier order. */
-    bool is_unreachable; /* For under a minute: it counts in full, but raises no alert yet. */
+    bool may_slow_reads;
+    bool is_unsettled; /* Its need is not known yet, or its balloon follows an earlier order. */
+    bool is_unseen;    /* Just found, or briefly out of reach: it counts in full, but quietly. */
     uint64_t limit_mask;
     struct account *account;
 };

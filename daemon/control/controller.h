@@ -125,8 +125,9 @@ struct guest_report {
     int64_t burst_reserve_bytes;
     int64_t grant_bytes;
     int64_t margin_bytes;
-    int64_t evicted_bytes; /* cache that shrinks have taken since the guest was found */
-    int64_t reread_bytes;  /* the most of that which it may have read again */
+    int64_t evicted_bytes;          /* cache that shrinks have taken since the guest was found */
+    int64_t reread_bytes;           /* the most of that which it may have read again */
+    int64_t read_limit_bytes_per_s; /* for the caller to put on its disks; 0 for none */
     bool squeezed;
     bool is_trimming;
     double reaction_s;

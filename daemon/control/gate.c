@@ -6,6 +6,10 @@
 #define ROUTINE_DEADBAND_SHARE 0.02
 #define HURRIED_STEP_SHARE 0.15
 
+/* Of a sample that a shrink rests on. Both assumed. */
+#define USUAL_LATENESS_S 0.25
+#define MOST_LATENESS_S 1.0
+
 static int64_t shrink(const struct situation *now, enum proposal_kind kind, int64_t wanted_bytes)
 {
     const struct vm_policy *policy = now->policy;
@@ -57,7 +61,8 @@ int64_t gate_target_bytes(const struct situation *now, const struct proposal *pr
 /* A shortage does not wait for the balloon to arrive, or for a starved host to be prompt. */
 static bool has_sample_to_shrink_on(const struct situation *now, enum proposal_kind kind)
 {
-    double lateness_s = fmax(0.25, kind == PROPOSE_SHORTAGE ? fmin(now->reading->latency_s, 1) : 0);
+    double lateness_s = CLAMP(kind == PROPOSE_SHORTAGE ? now->reading->latency_s : 0,
+                              USUAL_LATENESS_S, MOST_LATENESS_S);
     double oldest_s = now->now_s - fmax(now->interval_s, now->facts->min_sample_gap_s) - lateness_s;
     return now->reading->is_fresh && (now->balloon->has_arrived || kind == PROPOSE_SHORTAGE) &&
            now->reading->requested_s >= fmax(oldest_s, now->balloon->commanded_s);

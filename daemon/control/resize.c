@@ -2,6 +2,8 @@
 #include "control/gate.h"
 #include "control/guest.h"
 
+#define OUTAGE_GRACE_S 60.0 /* assumed: a restart of libvirtd is no cause for an alert */
+
 /* The budget does not see a trim: it counts the guest at the size that it will return to. */
 static int64_t counted_target_bytes(const struct guest *guest)
 {
@@ -30,6 +32,14 @@ static enum shrinkability shrinkability(const struct guest *guest, const struct 
     return now->is_warm && !is_trim_only ? SHRINKS_FREELY : SHRINKS_IN_EMERGENCY;
 }
 
+/* OpenStack would make a limit on them part of its definition, at the next migration. */
+static bool may_slow_reads(const struct guest *guest)
+{
+    return !guest->facts.is_openstack &&
+           (lifecycle_permits(&guest->lifecycle, guest->facts.obstacle).may_shrink ||
+            guest->lifecycle.phase == PHASE_UNREACHABLE);
+}
+
 /* Their balloons free nothing, or their `actual` means nothing. */
 static bool counts_in_full(const struct guest *guest)
 {
@@ -37,6 +47,14 @@ static bool counts_in_full(const struct guest *guest)
     return facts->obstacle == OBSTACLE_PASSTHROUGH || facts->obstacle == OBSTACLE_HUGEPAGES ||
            facts->obstacle == OBSTACLE_LOCKED_MEMORY ||
            (facts->driver == DRIVER_ABSENT && guest->lifecycle.phase == PHASE_SILENT);
+}
+
+static bool is_unseen(const struct guest *guest, const struct situation *now)
+{
+    enum phase phase = guest->lifecycle.phase;
+    return guest->now_s < guest->lifecycle.entered_s + OUTAGE_GRACE_S &&
+           (phase == PHASE_UNREACHABLE ||
+            (phase == PHASE_ATTACHING && now->balloon->target_bytes == UNKNOWN));
 }
 
 struct claim guest_claim(struct guest *guest)
@@ -62,12 +80,13 @@ struct claim guest_claim(struct guest *guest)
                           .resident_bytes = resident_bytes == UNKNOWN ? held_bytes : resident_bytes,
                           .ksm_bytes = now.reading->ksm_bytes,
                           .coming_bytes = guest->panel.advice.coming_bytes,
+                          .fill_bytes_per_s = guest->panel.advice.fill_bytes_per_s,
+                          .may_slow_reads = may_slow_reads(guest),
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
                           .is_unsettled = is_attaching || (now.balloon->is_inherited &&
                                                            !now.balloon->has_arrived && !is_fixed),
-                          .is_unreachable = guest->lifecycle.phase == PHASE_UNREACHABLE &&
-                                            guest->now_s < guest->lifecycle.entered_s + 60,
+                          .is_unseen = is_unseen(guest, &now),
                           .limit_mask = guest->facts.limit_mask,
                           .account = &guest->account};
     int64_t most_bytes =

@@ -105,7 +105,10 @@ static double longest_gap_s(const struct guest *guest, const struct situation *n
         return fmax(SHORTAGE_GAP_S, now->interval_s);
     double rested_s =
         guest->meter.requested_s - fmax(now->balloon->commanded_s, guest->lifecycle.entered_s);
-    return fmax(fmin(fmax(rested_s, IDLE_GAP_S), 3 * IDLE_GAP_S), now->interval_s);
+    /* On a shared socket no event tells of a reboot, which must not meet a small target. */
+    bool could_miss_reboot = now->is_held && guest->facts.min_sample_gap_s > 0;
+    return fmax(CLAMP(rested_s, IDLE_GAP_S, (could_miss_reboot ? 1 : 3) * IDLE_GAP_S),
+                now->interval_s);
 }
 
 struct watch guest_watch(const struct guest *guest)

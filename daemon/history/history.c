@@ -19,7 +19,6 @@ struct entry {
 
 struct history {
     struct desk desk;
-    char *folder;
     int64_t limit_bytes;
     unsigned waiting_writes;
 
@@ -164,18 +163,13 @@ void history_free(struct history *history)
     g_hash_table_unref(history->entries);
     g_atomic_rc_box_release(history->desk.open_reports);
     g_free(history->desk.path);
-    g_free(history->folder);
     g_free(history);
 }
 
 void history_configure(struct history *history, const char *folder, int64_t limit_bytes)
 {
-    if (limit_bytes == history->limit_bytes && g_strcmp0(folder, history->folder) == 0)
-        return;
     if (limit_bytes == 0)
         history->desk.troubled(history->desk.context, NULL);
-    g_free(history->folder);
-    history->folder = g_strdup(folder);
     g_free(history->desk.path);
     history->desk.path = limit_bytes > 0 ? g_build_filename(folder, HISTORY_FILE, NULL) : NULL;
     history->limit_bytes = limit_bytes;

@@ -6,6 +6,10 @@
 /* How long a sample or a resize waits for the hypervisor. */
 #define EXCHANGE_TIMEOUT_S 2.0
 
+/* QEMU's throttle group for our limit on reads. By this name any later daemon knows it for ours. */
+#define READ_LIMIT_GROUP "aerostat"
+#define MOST_LIMITED_DISKS 128
+
 /* The first member of each back end's own structure. */
 struct hypervisor {
     bool (*surveyed)(const struct hypervisor *hypervisor);

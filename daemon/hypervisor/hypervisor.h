@@ -20,6 +20,15 @@ struct vm_operations {
     /* Never waits for a sample that is under way. A newer target replaces an unsent one, and one
      * `resized` follows the last. */
     void (*resize)(struct vm *vm, int64_t target_bytes);
+    /* On all its disks together, bar those with limits of the operator's. 0 lifts ours, whichever
+     * daemon set it. No callback follows: see the VM's `read_limit`. */
+    void (*limit_reads)(struct vm *vm, int64_t bytes_per_s);
+};
+
+struct read_limit {
+    int64_t bytes_per_s; /* that some disk took when last asked; else 0 */
+    bool is_changing;
+    bool has_failed; /* so an earlier limit may still be in force */
 };
 
 /* A setting that the VM carries in its libvirt metadata or its Proxmox file. */
@@ -39,7 +48,7 @@ struct vm_setup {
 };
 
 /* Owned by its hypervisor; valid from `appeared` to `vanished`. Its texts are untrusted. */
-struct vm { // NOLINT(clang-analyzer-optin.performance.Padding): one a VM, so grouped by meaning
+struct vm {
     const struct vm_operations *operations;
     const char *backend; /* "qmp", "libvirt", "proxmox" or "incus" */
     char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */
@@ -47,8 +56,9 @@ struct vm { // NOLINT(clang-analyzer-optin.performance.Padding): one a VM, so gr
     char *id;              /* Proxmox's; else NULL */
     struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
     struct vm_setup setup;
-    struct virtio_mem virtio_mem; /* the back end's */
     pid_t pid;                    /* QEMU's; 0 if unknown */
+    struct virtio_mem virtio_mem; /* the back end's */
+    struct read_limit read_limit;
     struct vm_setting *settings;
     size_t setting_count;
     void *listener_data;

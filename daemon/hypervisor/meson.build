@@ -4,7 +4,7 @@ sources = files(
   'incus/incus.c',
   'proxmox/proxmox.c', 'proxmox/vm_file.c',
   'qmp/channel.c', 'qmp/figures.c', 'qmp/machine.c', 'qmp/monitor.c', 'qmp/notify.c',
-  'qmp/requests.c', 'qmp/resizer.c', 'qmp/sampler.c', 'qmp/sockets.c',
+  'qmp/read_limiter.c', 'qmp/requests.c', 'qmp/resizer.c', 'qmp/sampler.c', 'qmp/sockets.c',
 )
 if libvirt.found()
   uses += [libvirt, dependency('libvirt-qemu'), libxml]

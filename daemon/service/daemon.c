@@ -225,6 +225,7 @@ static void adopt_config(struct daemon *daemon, struct config *config)
     daemon->config = config;
     config_copy_keep(config, daemon->troubles);
     host_tuning_follow(daemon->journal, config);
+    history_feed_configure(daemon);
     daemon->recording = recording_configure(daemon->recording, daemon);
     if (daemon->phase != PHASE_RUNNING)
         return;
@@ -344,6 +345,7 @@ static void start_serving(struct daemon *daemon)
 {
     config_copy_keep(daemon->config, daemon->troubles);
     host_tuning_follow(daemon->journal, daemon->config);
+    history_feed_configure(daemon);
     daemon->recording = recording_configure(NULL, daemon);
     journal_log(daemon->journal, MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
                 daemon->is_dry_run ? " as a dry run: no balloon will move" : "");

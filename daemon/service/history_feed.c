@@ -15,6 +15,12 @@ struct history *history_feed_open(const struct daemon *daemon)
     return history_new(daemon->loop, on_trouble, daemon->troubles);
 }
 
+void history_feed_configure(const struct daemon *daemon)
+{
+    const struct daemon_settings *settings = config_daemon(daemon->config);
+    history_configure(daemon->history, settings->state_dir, settings->history_limit_bytes);
+}
+
 static bool is_answering(enum guest_state state)
 {
     return state != STATE_BOOTING && state != STATE_UNREACHABLE && state != STATE_NO_DRIVER &&
@@ -80,9 +86,7 @@ static struct host_figures figures_of(const struct daemon *daemon)
 
 void history_feed(const struct daemon *daemon, double now_s)
 {
-    const struct daemon_settings *settings = config_daemon(daemon->config);
     struct host_figures host = figures_of(daemon);
-    history_configure(daemon->history, settings->state_dir, settings->history_limit_bytes);
     history_begin_tick(daemon->history, &host, now_s, time(NULL));
     const GPtrArray *vms = daemon->vm_list->vms;
     for (guint i = 0; i < vms->len; i++) {

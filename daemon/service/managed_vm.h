@@ -53,6 +53,9 @@ struct managed_vm {
     int64_t real_rss_bytes;
     int64_t raised_bytes; /* what a dry run really gave it */
 
+    int64_t read_limit_bytes_per_s; /* as last asked of the hypervisor; UNKNOWN before that */
+    double read_limited_s;
+
     double save_due_s;
     double forgettable_until_s; /* Before this, nothing worth keeping is known of it. */
 

@@ -171,7 +171,7 @@ bool vm_list_is_surveyed(const struct vm_list *list)
 bool vm_list_is_resizing(const struct vm_list *list)
 {
     for (unsigned i = 0; i < list->vms->len; i++)
-        if (vm_at(list, i)->is_resizing)
+        if (vm_at(list, i)->is_resizing || vm_at(list, i)->source->read_limit.is_changing)
             return true;
     return false;
 }

@@ -134,7 +134,9 @@ void vm_log_order(struct vm_log *log, const struct managed_vm *vm,
     run->reason = order->reason;
     log->run_need_bytes = report->need_bytes;
 
-    double gap_s = order->reason == REASON_COLD_CACHE ? CACHE_RUN_GAP_S : RUN_GAP_S;
+    bool takes_cache =
+        order->reason == REASON_COLD_CACHE || (order->reason == REASON_TRIM && !is_growth(order));
+    double gap_s = takes_cache ? CACHE_RUN_GAP_S : RUN_GAP_S;
     log->run_ends_s =
         fmin(now_s + vm->daemon->policy.interval_s + gap_s, log->run_started_s + LONGEST_RUN_S);
     if (is_notable(order->reason))
@@ -223,12 +225,32 @@ static void log_harm(struct vm_log *log, const struct managed_vm *vm,
     log->is_margin_taken = is_squeezed && (log->is_margin_taken || is_margin_taken);
 }
 
+static void log_read_limit(struct vm_log *log, const struct managed_vm *vm, double now_s)
+{
+    const struct read_limit *limit = &vm->source->read_limit;
+    bool is_limited = limit->bytes_per_s > 0;
+    if (is_limited == log->is_read_limited || (limit->has_failed && !is_limited) ||
+        !pay_for_entry(&log->harm_paid_s, HARM_ENTRY_COST_S, now_s))
+        return;
+    log->is_read_limited = is_limited;
+    struct message_fields fields = {.vm = vm->label};
+    if (is_limited)
+        journal_log(
+            vm->daemon->journal, MESSAGE_READS_SLOWED, &fields,
+            "its disk reads are slowed until balloons have made room, at first to %s a second",
+            size_text(limit->bytes_per_s).text);
+    else
+        journal_log(vm->daemon->journal, MESSAGE_STATE, &fields,
+                    "its disk reads are no longer slowed");
+}
+
 void vm_log_update(struct vm_log *log, const struct managed_vm *vm,
                    const struct guest_report *report, double now_s)
 {
     if (now_s >= log->run_ends_s)
         end_run(log, vm, now_s);
     log_state(log, vm, report, now_s);
+    log_read_limit(log, vm, now_s);
     if (!vm->daemon->is_dry_run)
         log_harm(log, vm, report, now_s);
 }

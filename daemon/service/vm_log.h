@@ -20,6 +20,7 @@ struct vm_log {
     bool is_awaiting_driver;
     bool is_squeezed;
     bool is_margin_taken;
+    bool is_read_limited;
     int64_t reread_bytes;
     double squeezed_until_s;
 

@@ -47,6 +47,7 @@ static void on_happened(void *context G_GNUC_UNUSED, struct vm *vm,
     check_facts(NULL, vm);
     told.resizing = true;
     vm->operations->resize(vm, vm->facts.maximum_bytes);
+    vm->operations->limit_reads(vm, vm->read_limit.bytes_per_s > 0 ? 0 : MIB);
 }
 
 static void on_sampled(void *context G_GNUC_UNUSED, struct vm *vm, const struct sample *sample)

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from guest.periodic import SizeLog
+from programs.waiting import wait_for
 
 KNEE_MIB = 480
 RUN_S = 600
@@ -38,3 +39,22 @@ def test_size_settles_above_the_knee(lab):
           f"{missed_lately:.3%} of reads missed; whole run: {missed_overall:.3%}")
     assert mean_mib <= 1.25 * KNEE_MIB
     assert max(missed_overall, missed_lately) <= 0.01
+
+
+@pytest.mark.xdist_group("reader")
+def test_a_loop_over_files_gets_the_spare_pool(lab):
+    """The budget leaves it 480 MiB, and 220 more in the pool. Its files need 560."""
+    lab.boot("other", 1500)
+    guest = lab.boot("db", 1024, deflate_on_oom=True, disk_mib=400)
+    lab.manage(floor="256M", budget="2200M", warmup="2s", sections="[vm other]\nreclaim = never")
+    guest.wait_for_size(120, at_most=480)
+    reader = guest.read(400, mib_per_s=40)
+    wait_for(lambda: reader.report().get("misses"), "its first reads", 60)
+
+    def hits_for_a_minute():
+        before = reader.report()
+        time.sleep(60)
+        return missed_share(reader.report(), before) <= 0.01
+
+    wait_for(lambda: hits_for_a_minute() and hits_for_a_minute(), "its files to stay cached", 420)
+    print(f"{guest.size_mib():.0f} MiB, after {reader.report()['misses'] / 256:.0f} MiB of misses")

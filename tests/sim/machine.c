@@ -325,7 +325,9 @@ static double reading_cpus(const struct machine *machine)
 
 static void read_files(struct machine *machine, double step_s)
 {
-    double streamed_mib = machine->load.stream_rate * step_s;
+    bool is_limited = machine->read_limit_rate > 0 && !machine->load.network_files;
+    double streamed_mib =
+        least(machine->load.stream_rate, is_limited ? machine->read_limit_rate : INFINITY) * step_s;
     double read_mib = reread(machine, step_s) + streamed_mib;
     machine->cold_cache_mib += streamed_mib;
     machine->cpu_s += reading_cpus(machine) * step_s;

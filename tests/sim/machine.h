@@ -70,6 +70,7 @@ struct machine {
     double hot_cache_mib;
     double cold_cache_mib;
     double rss_mib;
+    double read_limit_rate; /* on streams; 0 for none */
 
     double cpu_s;
     double disk_read_mib;

@@ -109,6 +109,42 @@ START_TEST(a_host_survives_guests_that_fill_it_with_cache)
     expect_no_harm(world);
 }
 
+/* Balloons that are many times slower than the disks, as in the whole-host lab. */
+START_TEST(reads_wait_for_slow_balloons_and_no_longer)
+{
+    struct world *world = world_new(1, 5000, 0);
+    struct build build = emulated_linux(3072);
+    build.free_page_reporting = true;
+    build.inflate_rate = 15;
+    world->host_use_mib = 500;
+    for (int i = 0; i < 4; i++) {
+        world_add(world, build, RECLAIM_AUTO, 0)->machine.load.stream_rate = 50 << _i;
+        world_run(world, 60);
+    }
+    world_run(world, 600);
+    for (size_t i = 0; i < 4; i++)
+        ck_assert_double_eq(world_vm(world, i)->machine.read_limit_rate, 0);
+    expect_no_harm(world);
+}
+
+/* A neighbour is being trimmed meanwhile, so a balloon is on its way. */
+START_TEST(no_read_is_slowed_on_a_host_with_room)
+{
+    struct world *world = world_new(1, 16384, 0);
+    struct build build = emulated_linux(4096);
+    build.inflate_rate = 50;
+    struct sim_vm *trimmed = world_add(world, build, RECLAIM_AUTO, 0);
+    struct sim_vm *reader = world_add(world, build, RECLAIM_AUTO, 0);
+    trimmed->machine.rss_mib = 4096;
+    while (trimmed->machine.size_mib > 4000 && world->ticks < 600)
+        world_run(world, 1);
+    ck_assert_double_le(trimmed->machine.size_mib, 4000);
+    reader->machine.load.stream_rate = 500;
+    world_run(world, 30);
+    ck_assert_double_eq_tol(reader->machine.disk_read_mib, 500 * 30, 1);
+    expect_no_harm(world);
+}
+
 /* The host could not bear a second such stream. With twice the memory, it could. */
 START_TEST(a_tight_host_takes_the_cache_of_a_stream_as_soon_as_it_ends)
 {
@@ -191,6 +227,24 @@ START_TEST(a_shortage_takes_from_the_guest_that_suffers_least)
     expect_no_harm(world);
 }
 
+/* Only the spare pool could hold its files, and its large reads look like a stream's. */
+START_TEST(a_loop_over_files_gets_the_spare_pool)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 10000);
+    world_add(world, fast_linux(8192), RECLAIM_NEVER, 0);
+    struct sim_vm *vm = world_add(world, fast_linux(4096), RECLAIM_AUTO, 512);
+    struct load loop = {.hot_mib = 900, .reread_rate = 400, .rereads_in_order = true};
+    if (_i) /* It has them cached before the shortage takes them. */
+        vm->machine.load = loop;
+    world_run(world, 120);
+    vm->machine.load = loop;
+    world_run(world, 300);
+    double missed_mib = vm->machine.missed_mib;
+    world_run(world, 600);
+    ck_assert_double_le(vm->machine.missed_mib - missed_mib, 0.01 * 400 * 600);
+    expect_no_harm(world);
+}
+
 START_TEST(a_guest_with_several_numa_nodes_is_shrunk_last)
 {
     struct world *world = world_new(1, ROOMY_MIB, _i ? 4096 : 6144);
@@ -249,11 +303,14 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_host_is_left_alone_until_short_and_then_recovers);
     tcase_add_test(tests, stopping_gives_back_what_the_budget_allows);
     tcase_add_loop_test(tests, a_host_survives_guests_that_fill_it_with_cache, 0, 3);
+    tcase_add_loop_test(tests, reads_wait_for_slow_balloons_and_no_longer, 0, 2);
+    tcase_add_test(tests, no_read_is_slowed_on_a_host_with_room);
     tcase_add_loop_test(tests, a_tight_host_takes_the_cache_of_a_stream_as_soon_as_it_ends, 0, 2);
     tcase_add_test(tests, a_dip_shrinks_no_guest_that_would_free_nothing);
     tcase_add_loop_test(tests, a_boot_storm_stays_within_the_budget, 0, 2);
     tcase_add_loop_test(tests, a_guest_has_its_size_back_as_soon_as_a_shortage_ends, 0, 2);
     tcase_add_loop_test(tests, a_shortage_takes_from_the_guest_that_suffers_least, 0, 2);
+    tcase_add_loop_test(tests, a_loop_over_files_gets_the_spare_pool, 0, 2);
     tcase_add_loop_test(tests, a_guest_with_several_numa_nodes_is_shrunk_last, 0, 2);
     tcase_add_loop_test(tests, steady_guests_on_a_crowded_host_come_to_rest, 0, 2);
     tcase_add_loop_test(tests, a_short_soak_breaks_no_rule, 0, 4);

@@ -298,6 +298,7 @@ static void tick(struct world *world)
         vm->size_mib_s += vm->machine.size_mib * world->policy.interval_s;
         if (world->rule)
             continue;
+        vm->machine.read_limit_rate = to_mib(guest_report(vm->guest).read_limit_bytes_per_s);
         link_announce(world, vm);
         check_tick(world, vm);
     }

@@ -34,11 +34,12 @@ struct situation {
 
 struct advice {
     struct figure at[LEVEL_COUNT];
-    double sample_gap_s;     /* the longest; 0 for no opinion */
-    int64_t coming_bytes;    /* of cache, for which the host should make room */
-    bool wants_to_be_tested; /* It will learn something if the guest is held at these figures. */
-    bool is_disturbed;       /* The guest is reading, bursting or hurting: no time for a trim. */
-    bool expects_job;        /* soon, by the clock: no time to test its cache either */
+    double sample_gap_s;      /* the longest; 0 for no opinion */
+    int64_t coming_bytes;     /* of cache, for which the host should make room */
+    int64_t fill_bytes_per_s; /* of cache, from its disks into memory that costs the host more */
+    bool wants_to_be_tested;  /* It will learn something if the guest is held at these figures. */
+    bool is_disturbed;        /* The guest is reading, bursting or hurting: no time for a trim. */
+    bool expects_job;         /* soon, by the clock: no time to test its cache either */
     bool forbids_shrinking;
 };
 

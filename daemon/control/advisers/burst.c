@@ -15,6 +15,8 @@
 #define GUEST_SAMPLES_PER_S 8.0
 #define HOST_SAMPLES_PER_S 150.0
 
+#define LONGEST_SHORTAGE_GAP_S 4.0 /* assumed */
+
 #define LEAD_S 1.5                              /* of a burst that is given in advance; assumed */
 #define BRISK_DEFLATE_BYTES_PER_S (500.0 * MIB) /* assumed; Windows deflates at about 350 MiB/s */
 
@@ -190,7 +192,7 @@ double burst_shortage_gap_s(const struct burst_guard *guard, const struct situat
     int64_t spare_bytes = now->balloon->actual_bytes - now->reading->urgent_need_bytes;
     int64_t tightest_bytes = max_bytes(now->needed_bytes - now->reading->urgent_need_bytes, MIB);
     double latency_s = guard->lag_s > 2 * PROMPT_LAG_S ? guard->lag_s - DRIVER_DELAY_S : 0;
-    return fmin(latency_s * (double)spare_bytes / (double)tightest_bytes, 4);
+    return fmin(latency_s * (double)spare_bytes / (double)tightest_bytes, LONGEST_SHORTAGE_GAP_S);
 }
 
 /* With times counted from the last request. A guest that has all its memory can come to no harm,

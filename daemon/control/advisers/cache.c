@@ -9,7 +9,8 @@
 #define NOISE_BYTES_PER_S (128.0 * KIB) /* two small reads a second */
 #define SMALLEST_STEP_BYTES (12 * MIB)
 #define STEP_WAIT_S 3.0
-#define QUIET_S 60.0 /* also outlasts the 35 s in which Linux writes dirty pages out */
+#define QUIET_S 60.0   /* also outlasts the 35 s in which Linux writes dirty pages out */
+#define STREAM_S 120.0 /* for which one is taken to go on */
 #define SHORTEST_LESSON_S 1200.0
 #define LONGEST_LESSON_S (8 * 86400.0)
 
@@ -36,11 +37,12 @@ struct cache_probe {
     double retest_s;
     bool is_retesting;
 
-    int64_t kept_bytes;   /* the available memory that its cache is allowed */
-    int64_t seen_bytes;   /* the cache, when the disks were last seen */
-    double seen_s;        /* when they last were with the balloon at its target */
-    int64_t excess_bytes; /* reads that noise has not explained yet */
-    double quiet_s;       /* no descent before this; 0 until the first figures */
+    int64_t kept_bytes;       /* the available memory that its cache is allowed */
+    int64_t seen_bytes;       /* the cache, when the disks were last seen */
+    double seen_s;            /* when they last were with the balloon at its target */
+    int64_t excess_bytes;     /* reads that noise has not explained yet */
+    int64_t fill_bytes_per_s; /* from the disks, between the last two looks at them */
+    double quiet_s;           /* no descent before this; 0 until the first figures */
     struct spell spell;
     struct unseen_cache unseen;
 
@@ -199,8 +201,10 @@ static void observe(void *state, const struct situation *now)
     }
     if (reading->disks.elapsed_s > 0) {
         int64_t rise_bytes = reading->cache_bytes - probe->seen_bytes;
+        probe->fill_bytes_per_s = scale_bytes(clamp_bytes(rise_bytes, 0, reading->disks.read_bytes),
+                                              1 / fmax(reading->disks.elapsed_s, 0.1));
+        count_evicted(probe, -rise_bytes, now); /* first, as these reads may be its effect */
         count_reads(probe, now);
-        count_evicted(probe, -rise_bytes, now);
         if (now->facts->system != SYSTEM_WINDOWS)
             count_unseen(&probe->unseen,
                          rise_bytes - reading->disks.read_bytes - reading->disks.written_bytes,
@@ -290,6 +294,15 @@ static bool is_stream(const struct spell *spell)
     return spell->read_bytes >= spell->read_requests * SEEK_BYTES;
 }
 
+/* A loop over files that do not quite fit looks like a stream, and only room tells them apart. So a
+ * small guest that has read as much as it could ever hold is given some, for as much again. */
+static bool may_be_loop(const struct spell *spell, const struct situation *now)
+{
+    int64_t ceiling_bytes = now->policy->ceiling_bytes;
+    return now->is_held && spell->read_bytes > ceiling_bytes &&
+           spell->read_bytes < 2 * ceiling_bytes;
+}
+
 static int64_t hot_bytes(const struct cache_probe *probe, const struct situation *now)
 {
     const struct spell *spell = &probe->spell;
@@ -305,8 +318,8 @@ static int64_t hot_bytes(const struct cache_probe *probe, const struct situation
 }
 
 /* Measured: a guest reads several times faster than a neighbour's balloon frees memory, so room
- * must be made well ahead. A stream is taken to go on for two minutes. Just after one, the host
- * should have room for the next, in this guest or another. */
+ * must be made well ahead. Just after a stream, the host should have room for the next, in
+ * this guest or another. */
 static int64_t coming_bytes(const struct spell *spell, const struct situation *now)
 {
     const struct reading *reading = now->reading;
@@ -315,7 +328,22 @@ static int64_t coming_bytes(const struct spell *spell, const struct situation *n
         return min_bytes(2 * spell->filled_bytes, now->policy->ceiling_bytes);
     return clamp_bytes(
         now->balloon->actual_bytes - reading->resident_bytes, 0,
-        scale_bytes(spell->filled_bytes, 120 / fmax(now->now_s - spell->started_s, 1)));
+        scale_bytes(spell->filled_bytes, STREAM_S / fmax(now->now_s - spell->started_s, 1)));
+}
+
+/* It may have its full size, and the host must be ready for that. */
+static void advise_reader(const struct cache_probe *probe, const struct situation *now,
+                          struct advice *advice)
+{
+    int64_t watermark_bytes = watermark_room_bytes(now->facts);
+    advice->at[LEVEL_SURPLUS] = (struct figure){now->policy->ceiling_bytes, REASON_CACHE};
+    if (may_be_loop(&probe->spell, now))
+        advice->at[LEVEL_RELIEF] = (struct figure){
+            now->least_bytes + now->reading->cache_bytes + watermark_bytes, REASON_CACHE};
+    advice->is_disturbed = true;
+    advice->coming_bytes = coming_bytes(&probe->spell, now);
+    if (now->balloon->actual_bytes - now->reading->resident_bytes > watermark_bytes)
+        advice->fill_bytes_per_s = probe->fill_bytes_per_s;
 }
 
 static struct advice advise(const void *state, const struct situation *now)
@@ -329,11 +357,8 @@ static struct advice advise(const void *state, const struct situation *now)
     bool is_busy = !reads && now->reading->cpu_share > BUSY_CPU_SHARE;
     advice.at[is_busy ? LEVEL_BUSY_CACHE : LEVEL_IDLE_CACHE] =
         (struct figure){need_bytes + probe->kept_bytes, reason};
-    if (reads) {
-        advice.at[LEVEL_SURPLUS] = (struct figure){now->policy->ceiling_bytes, REASON_CACHE};
-        advice.is_disturbed = true;
-        advice.coming_bytes = coming_bytes(&probe->spell, now);
-    }
+    if (reads)
+        advise_reader(probe, now, &advice);
     if (reads || probe->is_descending)
         advice.sample_gap_s = reads ? STEP_WAIT_S : 1;
     return advice;

@@ -61,6 +61,7 @@ static void hear(struct panel *panel, enum adviser adviser, const struct advice 
     if (advice->sample_gap_s > 0)
         panel->advice.sample_gap_s = fmin(panel->advice.sample_gap_s, advice->sample_gap_s);
     panel->advice.coming_bytes += advice->coming_bytes;
+    panel->advice.fill_bytes_per_s += advice->fill_bytes_per_s;
     panel->advice.wants_to_be_tested |= advice->wants_to_be_tested;
     panel->advice.is_disturbed |= advice->is_disturbed || advice->at[LEVEL_RELIEF].size_bytes > 0;
     panel->advice.expects_job |= advice->expects_job;

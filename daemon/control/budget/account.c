@@ -1,6 +1,7 @@
 #include "control/budget/account.h"
 
-#define PROMISE_S 120.0 /* assumed: memory left untouched this long is like RAM never touched */
+#define PROMISE_S 120.0   /* assumed: memory left untouched this long is like RAM never touched */
+#define READ_LIMIT_S 10.0 /* assumed: it outlasts a missed sample, or a pause between steps */
 
 /* Growth is a promise until resident memory shows it. A shrink that frees none takes it back. */
 void account_note(struct account *account, int64_t size_bytes, int64_t resident_bytes, double now_s)
@@ -21,7 +22,7 @@ void account_note(struct account *account, int64_t size_bytes, int64_t resident_
 void account_restore(struct account *account, int64_t size_bytes, int64_t resident_bytes,
                      int64_t promised_bytes, double now_s)
 {
-    *account = (struct account){size_bytes, resident_bytes, promised_bytes, now_s, 0, {0}};
+    *account = (struct account){size_bytes, resident_bytes, promised_bytes, .promised_s = now_s};
 }
 
 void account_open(struct account *account)
@@ -43,4 +44,17 @@ void account_award(struct account *account, struct award award)
 void account_entitle(struct account *account, int64_t size_bytes)
 {
     account->award.entitled_bytes = size_bytes;
+}
+
+/* Of the pools around a guest, the strictest in a round counts. */
+void account_limit_reads(struct account *account, int64_t bytes_per_s, double now_s)
+{
+    if (now_s > account->read_limited_s || bytes_per_s < account->read_limit_bytes_per_s)
+        account->read_limit_bytes_per_s = bytes_per_s;
+    account->read_limited_s = now_s;
+}
+
+int64_t account_read_limit_bytes_per_s(const struct account *account, double now_s)
+{
+    return now_s < account->read_limited_s + READ_LIMIT_S ? account->read_limit_bytes_per_s : 0;
 }

@@ -20,6 +20,8 @@ struct account {
     double promised_s;
     int64_t given_bytes; /* since the last round of awards */
     struct award award;  /* the least that any pool made at the last tick */
+    int64_t read_limit_bytes_per_s;
+    double read_limited_s; /* when a pool last called for that */
 };
 
 /* After each change of a guest's size or resident memory. */
@@ -31,3 +33,6 @@ void account_restore(struct account *account, int64_t size_bytes, int64_t reside
 void account_open(struct account *account); /* before each round of awards */
 void account_award(struct account *account, struct award award);
 void account_entitle(struct account *account, int64_t size_bytes);
+
+void account_limit_reads(struct account *account, int64_t bytes_per_s, double now_s);
+int64_t account_read_limit_bytes_per_s(const struct account *account, double now_s); /* 0: none */

@@ -1,5 +1,7 @@
 #include "control/budget/pool.h"
 
+#include "control/budget/pacing.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -23,7 +25,7 @@ struct members {
     struct grant *grants;
     size_t count;
     int64_t held_bytes, ceilings_bytes, promised_bytes;
-    bool is_unsettled;
+    bool is_unsettled, is_unseen;
 };
 
 /* A guest that touches what it was given is no trend, or each gift would be taken back at once. */
@@ -121,6 +123,7 @@ static struct members gather(const struct pool *pool, const struct budget_input 
         members.ceilings_bytes += max_bytes(claim->ceiling_bytes, claim->actual_bytes);
         members.promised_bytes += pool->reading.counts_sizes ? 0 : claim->account->promised_bytes;
         members.is_unsettled |= claim->is_unsettled;
+        members.is_unseen |= claim->is_unseen;
     }
     return members;
 }
@@ -193,10 +196,9 @@ static void summarise(struct pool *pool, const struct supply *supply, const stru
                                      .spare_bytes = pool->left.spare_bytes,
                                      .limit_index = pool->reading.limit_index};
     bool is_short = members->held_bytes > supply->capacity_bytes;
-    bool are_needs_known = members->count > 0 && !members->is_unsettled;
+    bool are_needs_known = members->count > 0 && !members->is_unsettled && !members->is_unseen;
     for (size_t i = 0; i < members->count; i++) {
         const struct request *request = &members->requests[i];
-        are_needs_known &= !members->claims[i]->is_unreachable;
         summary.needed_bytes += request->levels_bytes[LEVEL_NEED];
         summary.wanted_bytes +=
             max_bytes(request->levels_bytes[LEVEL_IDLE_CACHE], request->target_bytes);
@@ -204,7 +206,7 @@ static void summarise(struct pool *pool, const struct supply *supply, const stru
     }
     if (are_needs_known && summary.needed_bytes > supply->capacity_bytes)
         pool->short_until_s = pool->exceeded_until_s = pool->read_s + CALM_S;
-    if (is_short)
+    if (is_short && (pool->summary.shortage || !members->is_unseen))
         pool->short_until_s = pool->read_s + CALM_S;
     summary.shortage = pool->read_s < pool->short_until_s;
     summary.needs_exceed_capacity = pool->read_s < pool->exceeded_until_s;
@@ -232,6 +234,8 @@ void pool_share(struct pool *pool, const struct budget_input *input, bool is_enf
                                 members.count, members.grants);
         make_awards(reading, &members);
         summarise(pool, &supply, &members);
+        if (!reading->counts_sizes)
+            pace_reads(members.claims, members.count, room_bytes(reading), input->now_s);
     }
     members_clear(&members);
 }

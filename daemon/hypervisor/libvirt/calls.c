@@ -1,6 +1,7 @@
 #include "hypervisor/libvirt/calls.h"
 
 #include "host/clock.h"
+#include "hypervisor/backend.h"
 
 #include <libvirt/virterror.h>
 #include <stdlib.h>
@@ -246,6 +247,28 @@ char *resize_domain(virDomainPtr domain, struct memory_order order)
         virDomainSetMemoryFlags(domain, balloon_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
         return g_strdup(virGetLastErrorMessage());
     return order.requested_bytes == UNKNOWN ? NULL : request_size(domain, order.requested_bytes);
+}
+
+struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s)
+{
+    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
+    if (!xml)
+        return (struct read_limit){.has_failed = true};
+    g_autoptr(GPtrArray) disks = definition_disks_to_limit(xml, bytes_per_s == 0);
+    char group[] = READ_LIMIT_GROUP;
+    virTypedParameter limits[] = {
+        {VIR_DOMAIN_BLOCK_IOTUNE_READ_BYTES_SEC, VIR_TYPED_PARAM_ULLONG,
+         .value.ul = (unsigned long long)bytes_per_s},
+        {VIR_DOMAIN_BLOCK_IOTUNE_GROUP_NAME, VIR_TYPED_PARAM_STRING, .value.s = group}};
+    struct read_limit result = {0};
+    for (unsigned i = 0; i < disks->len; i++) {
+        if (virDomainSetBlockIoTune(domain, disks->pdata[i], limits, G_N_ELEMENTS(limits),
+                                    VIR_DOMAIN_AFFECT_LIVE) == 0)
+            result.bytes_per_s = bytes_per_s;
+        else
+            result.has_failed = true;
+    }
+    return result;
 }
 
 static void read_disks(virDomainPtr domain, struct sample *sample)

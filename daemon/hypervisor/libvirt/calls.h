@@ -44,6 +44,8 @@ void read_virtio_mem(virDomainPtr domain, struct virtio_mem_reading *ret_device)
 /* Returns NULL, or why it failed (g_free). */
 char *resize_domain(virDomainPtr domain, struct memory_order order);
 
+struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s);
+
 /* Does the first half of the next refresh ahead of time. Setting a period is the slowest call of a
  * sample, as libvirtd saves the domain's status for it. */
 void clear_own_period(virDomainPtr domain);

@@ -9,6 +9,8 @@
 #define BALLOON "/domain/devices/memballoon"
 #define OTHER_MEMORY "/domain/devices/memory[@model != 'dimm']"
 #define VIRTIO_MEM "/domain/devices/memory[@model = 'virtio-mem']"
+#define LIMITED_DISKS "/domain/devices/disk[iotune/group_name = '" READ_LIMIT_GROUP "']/target/@dev"
+#define FREE_DISKS "/domain/devices/disk[source/@* and not(iotune)]/target/@dev"
 #define NOVA_NAMESPACES "http://openstack.org/xmlns/libvirt/nova/"
 #define NOVA_METADATA "/domain/metadata/*[starts-with(namespace-uri(), '" NOVA_NAMESPACES "')]"
 #define OUR_METADATA "/domain/metadata/*[namespace-uri() = '" METADATA_NAMESPACE "']"
@@ -132,6 +134,19 @@ char *definition_resized_virtio_mem(const char *xml, int64_t requested_bytes)
     g_autoptr(xmlBuffer) buffer = xmlBufferCreate();
     xmlNodeDump(buffer, document, requested->parent->parent, 0, 0);
     return g_strdup((const char *)xmlBufferContent(buffer));
+}
+
+GPtrArray *definition_disks_to_limit(const char *xml, bool is_lifting)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(xmlFree);
+    g_autoptr(xmlDoc) document = read_document(xml);
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    const char *wanted = is_lifting ? LIMITED_DISKS : LIMITED_DISKS " | " FREE_DISKS;
+    g_autoptr(xmlXPathObject) found = context ? xmlXPathEval(BAD_CAST wanted, context) : NULL;
+    const xmlNodeSet *nodes = found ? found->nodesetval : NULL;
+    for (int i = 0; nodes && i < MIN(nodes->nodeNr, MOST_LIMITED_DISKS); i++)
+        g_ptr_array_add(names, xmlNodeGetContent(nodes->nodeTab[i]));
+    return names;
 }
 
 void definition_clear(struct definition *definition)

@@ -30,3 +30,7 @@ void definition_clear(struct definition *definition);
 
 /* The XML of the domain's virtio-mem device, with another requested size; NULL if it has none. */
 char *definition_resized_virtio_mem(const char *xml, int64_t requested_bytes);
+
+/* The names of the disks that have our limit on reads and, unless lifting it, of those with none.
+ */
+GPtrArray *definition_disks_to_limit(const char *xml, bool is_lifting);

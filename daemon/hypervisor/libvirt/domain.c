@@ -11,7 +11,7 @@
 /* Some changes to a definition send no event. */
 #define REDESCRIBE_GAP_S 10.0
 
-/* At most one look and one resize are out at a time, so a domain that hangs ties up two threads. */
+/* At most one job of each kind is out at a time, so a domain that hangs ties up three threads. */
 struct domain {
     struct vm vm; /* first, so that the operations can find their domain */
     struct domain_context *context;
@@ -37,6 +37,9 @@ struct domain {
     int64_t unsent_bytes; /* 0 if nothing waits */
     bool owes_resized;
     struct event *resize_timer;
+
+    struct limit *limit;
+    int64_t read_limit_bytes_per_s; /* the latest that was asked for */
 };
 
 /* A worker touches nothing of the domain: it may be gone before the call returns. */
@@ -68,6 +71,12 @@ struct resize {
     struct domain_job base;
     struct memory_order order;
     char *error;
+};
+
+struct limit {
+    struct domain_job base;
+    int64_t bytes_per_s;
+    struct read_limit result;
 };
 
 static void start_due_jobs(struct domain *domain);
@@ -326,8 +335,41 @@ static void free_resize(struct job *job)
     free_job(&resize->base);
 }
 
+static void run_limit(struct job *job)
+{
+    struct limit *limit = (struct limit *)job;
+    virDomainPtr domain = pool_take_domain(limit->base.pool, limit->base.uuid);
+    limit->result.has_failed = !domain;
+    if (!domain)
+        return;
+    limit->result = limit_domain_reads(domain, limit->bytes_per_s);
+    pool_return_domain(limit->base.pool, domain);
+}
+
+static void finish_limit(struct job *job)
+{
+    struct limit *limit = (struct limit *)job;
+    struct domain *domain = limit->base.domain;
+    if (!domain)
+        return;
+    domain->limit = NULL;
+    domain->vm.read_limit = limit->result;
+    domain->vm.read_limit.is_changing = limit->bytes_per_s != domain->read_limit_bytes_per_s;
+    start_due_jobs(domain);
+}
+
+static void free_limit(struct job *job)
+{
+    free_job((struct domain_job *)job);
+}
+
 static void start_due_jobs(struct domain *domain)
 {
+    if (domain->vm.read_limit.is_changing && !domain->limit) {
+        domain->limit = g_new0(struct limit, 1);
+        domain->limit->bytes_per_s = domain->read_limit_bytes_per_s;
+        submit(domain, &domain->limit->base, (struct job){run_limit, finish_limit, free_limit});
+    }
     if (domain->unsent_bytes > 0 && !domain->resize) {
         domain->resize = g_new0(struct resize, 1);
         domain->resize->order =
@@ -361,6 +403,14 @@ static void request_resize(struct vm *vm, int64_t target_bytes)
     start_due_jobs(domain);
 }
 
+static void request_read_limit(struct vm *vm, int64_t bytes_per_s)
+{
+    struct domain *domain = (struct domain *)vm;
+    domain->read_limit_bytes_per_s = bytes_per_s;
+    vm->read_limit.is_changing = true;
+    start_due_jobs(domain);
+}
+
 static void on_sample_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                               void *context)
 {
@@ -376,7 +426,8 @@ static void on_resize_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNU
 
 struct domain *domain_new(struct domain_context *context, const char *uuid)
 {
-    static const struct vm_operations operations = {request_sample, request_resize};
+    static const struct vm_operations operations = {request_sample, request_resize,
+                                                    request_read_limit};
     struct domain *domain = g_new(struct domain, 1);
     *domain = (struct domain){
         .vm = {.operations = &operations,
@@ -398,6 +449,8 @@ void domain_free(void *data)
         domain->look->base.domain = NULL;
     if (domain->resize)
         domain->resize->base.domain = NULL;
+    if (domain->limit)
+        domain->limit->base.domain = NULL;
     event_free(domain->sample_timer);
     event_free(domain->resize_timer);
     description_clear(&domain->description);

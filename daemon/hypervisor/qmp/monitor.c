@@ -33,6 +33,7 @@ void monitor_disconnect(struct monitor *monitor)
     event_del(monitor->connection_timer);
     event_del(monitor->reread_timer);
     resizer_disconnected(&monitor->resizer);
+    read_limiter_disconnected(&monitor->read_limiter);
 }
 
 static void lose_vm(struct monitor *monitor)

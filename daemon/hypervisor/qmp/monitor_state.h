@@ -3,10 +3,11 @@
 #pragma once
 
 #include "hypervisor/qmp/monitor.h"
+#include "hypervisor/qmp/read_limiter.h"
 #include "hypervisor/qmp/resizer.h"
 #include "hypervisor/qmp/sampler.h"
 
-/* One batch of commands is out at a time, and resizes go beside it. */
+/* One batch of commands is out at a time, and resizes and limits go beside it. */
 enum phase {
     PHASE_DISCONNECTED,
     PHASE_GREETING,
@@ -54,6 +55,7 @@ struct monitor {
     struct event *sample_timer;
     struct event *reread_timer;
 
+    struct read_limiter read_limiter;
     struct resizer resizer;
     struct event *resize_timer;
     bool owes_resized;

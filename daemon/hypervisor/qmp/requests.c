@@ -18,7 +18,7 @@ static bool is_talking(const struct monitor *monitor)
 bool requests_has_work(const struct monitor *monitor)
 {
     return monitor->wants_survey || monitor->wants_state || monitor->wants_sample ||
-           !resizer_settled(&monitor->resizer);
+           !resizer_settled(&monitor->resizer) || !read_limiter_settled(&monitor->read_limiter);
 }
 
 static void begin_batch(struct monitor *monitor)
@@ -45,6 +45,7 @@ static void send_what_is_due(struct monitor *monitor)
     if (!is_talking(monitor))
         return;
     resizer_send(&monitor->resizer, monitor->channel, monitor->machine.virtio_mem_path);
+    read_limiter_send(&monitor->read_limiter, monitor->channel);
     if (monitor->phase == PHASE_IDLE)
         begin_batch(monitor);
     qmp_channel_flush(monitor->channel);
@@ -79,7 +80,17 @@ static void request_resize(struct vm *vm, int64_t target_bytes)
     send_what_is_due(monitor);
 }
 
-const struct vm_operations requests_operations = {request_sample, request_resize};
+static void request_read_limit(struct vm *vm, int64_t bytes_per_s)
+{
+    struct monitor *monitor = (struct monitor *)vm;
+    read_limiter_set(&monitor->read_limiter, bytes_per_s);
+    vm->read_limit.is_changing = true;
+    note_request(monitor);
+    send_what_is_due(monitor);
+}
+
+const struct vm_operations requests_operations = {request_sample, request_resize,
+                                                  request_read_limit};
 
 static void deliver_sample(struct monitor *monitor, struct sample sample)
 {
@@ -185,11 +196,14 @@ void requests_advance(void *context)
     struct monitor *monitor = context;
     if (!is_talking(monitor))
         return;
-    bool batch_answered = qmp_channel_unanswered(monitor->channel) <= monitor->resizer.in_flight;
+    bool batch_answered = qmp_channel_unanswered(monitor->channel) <=
+                          monitor->resizer.in_flight + monitor->read_limiter.in_flight;
     if (qmp_channel_unanswered(monitor->channel) == 0)
         monitor->heard_s = clock_now_s();
     if (resizer_settled(&monitor->resizer))
         virtio_mem_answered(&monitor->vm.virtio_mem, clock_now_s());
+    if (read_limiter_settled(&monitor->read_limiter))
+        monitor->vm.read_limit = monitor->read_limiter.result;
     if (batch_answered)
         finish_batch(monitor);
     notify_events(monitor);
@@ -316,6 +330,8 @@ void requests_forget(struct monitor *monitor)
     abandon_sample(monitor);
     machine_clear(&monitor->machine);
     resizer_clear(&monitor->resizer);
+    monitor->read_limiter = (struct read_limiter){0};
+    monitor->vm.read_limit = (struct read_limit){0};
     monitor->vm.virtio_mem = (struct virtio_mem){0};
     monitor->wants_survey = true;
     monitor->wants_state = monitor->wants_sample = monitor->owes_resized = false;
