@@ -56,3 +56,4 @@ enum reclaim_mode guest_reclaim(const struct guest *guest);
 bool guest_is_hands_off(const struct guest *guest);
 bool guest_is_left_alone(const struct guest *guest);
 bool guest_is_obstructed(const struct guest *guest);
+bool guest_may_slow_reads(const struct guest *guest);

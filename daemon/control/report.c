@@ -68,7 +68,9 @@ struct guest_report guest_report(const struct guest *guest)
         .margin_bytes = reading->is_known ? margin_at(&now, now.balloon->actual_bytes) : 0,
         .evicted_bytes = cache.evicted_bytes,
         .reread_bytes = cache.reread_bytes,
-        .read_limit_bytes_per_s = account_read_limit_bytes_per_s(&guest->account, guest->now_s),
+        .read_limit_bytes_per_s = guest_may_slow_reads(guest) ? account_read_limit_bytes_per_s(
+                                                                    &guest->account, guest->now_s)
+                                                              : 0,
         .squeezed = guest->account.award.is_squeezed,
         .is_trimming = guest->trim.home_bytes > 0,
         .reaction_s = burst_reaction_s(states[ADVISER_BURST], &now),

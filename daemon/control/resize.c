@@ -32,14 +32,6 @@ static enum shrinkability shrinkability(const struct guest *guest, const struct 
     return now->is_warm && !is_trim_only ? SHRINKS_FREELY : SHRINKS_IN_EMERGENCY;
 }
 
-/* OpenStack would make a limit on them part of its definition, at the next migration. */
-static bool may_slow_reads(const struct guest *guest)
-{
-    return !guest->facts.is_openstack &&
-           (lifecycle_permits(&guest->lifecycle, guest->facts.obstacle).may_shrink ||
-            guest->lifecycle.phase == PHASE_UNREACHABLE);
-}
-
 /* Their balloons free nothing, or their `actual` means nothing. */
 static bool counts_in_full(const struct guest *guest)
 {
@@ -81,7 +73,7 @@ struct claim guest_claim(struct guest *guest)
                           .ksm_bytes = now.reading->ksm_bytes,
                           .coming_bytes = guest->panel.advice.coming_bytes,
                           .fill_bytes_per_s = guest->panel.advice.fill_bytes_per_s,
-                          .may_slow_reads = may_slow_reads(guest),
+                          .may_slow_reads = guest_may_slow_reads(guest),
                           .shares = is_fixed ? 0 : MAX(guest->policy.shares, 1),
                           .shrinks = shrinkability(guest, &now),
                           .is_unsettled = is_attaching || (now.balloon->is_inherited &&

@@ -44,6 +44,16 @@ bool guest_is_obstructed(const struct guest *guest)
     return guest->facts.obstacle != OBSTACLE_NONE;
 }
 
+/* A limit outlasts lost contact. OpenStack would make one part of the VM's definition. */
+bool guest_may_slow_reads(const struct guest *guest)
+{
+    if (guest->lifecycle.phase == PHASE_UNREACHABLE)
+        return guest->lifecycle.hold == HOLD_NONE &&
+               account_read_limit_bytes_per_s(&guest->account, guest->now_s) > 0;
+    return lifecycle_permits(&guest->lifecycle, guest->facts.obstacle).may_shrink &&
+           !guest->facts.is_openstack;
+}
+
 struct situation guest_situation(const struct guest *guest)
 {
     const struct balloon_position *balloon = balloon_position(guest->balloon);

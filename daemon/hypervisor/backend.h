@@ -6,9 +6,14 @@
 /* How long a sample or a resize waits for the hypervisor. */
 #define EXCHANGE_TIMEOUT_S 2.0
 
-/* QEMU's throttle group for our limit on reads. By this name any later daemon knows it for ours. */
-#define READ_LIMIT_GROUP "aerostat"
 #define MOST_LIMITED_DISKS 128
+
+/* Our limits on reads are one byte over a whole MiB. By that, any later daemon tells them from the
+ * operator's, who may replace one at any time. */
+static inline int64_t marked_read_limit(int64_t bytes_per_s)
+{
+    return bytes_per_s > 0 ? round_up_to_mib(bytes_per_s) + 1 : 0;
+}
 
 /* The first member of each back end's own structure. */
 struct hypervisor {

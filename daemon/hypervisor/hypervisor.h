@@ -20,7 +20,7 @@ struct vm_operations {
     /* Never waits for a sample that is under way. A newer target replaces an unsent one, and one
      * `resized` follows the last. */
     void (*resize)(struct vm *vm, int64_t target_bytes);
-    /* On all its disks together, bar those with limits of the operator's. 0 lifts ours, whichever
+    /* On each of its fixed disks, bar those with limits of the operator's. 0 lifts ours, whichever
      * daemon set it. No callback follows: see the VM's `read_limit`. */
     void (*limit_reads)(struct vm *vm, int64_t bytes_per_s);
 };

@@ -271,6 +271,7 @@ static void on_signal(evutil_socket_t fd, short what G_GNUC_UNUSED, void *contex
     } else if (signal.ssi_signo == RESTART_SIGNAL) {
         sd_notify(0, "STOPPING=1");
         start_waiting(daemon, PHASE_RESTARTING, RESTART_PATIENCE_S);
+        vm_list_act(daemon->vm_list, clock_now_s()); /* to lift limits on reads */
     } else {
         reload(daemon);
     }

@@ -90,8 +90,7 @@ void log_unconfirmed_orders(const struct daemon *daemon)
             log_debt(daemon, vm->label, vm->source->key, vm->facts.configured_bytes,
                      vm->facts.pluggable_bytes,
                      "its hypervisor did not confirm that it has its memory back");
-        const struct read_limit *limit = &vm->source->read_limit;
-        if (vm->log.is_read_limited && (limit->is_changing || limit->has_failed))
+        if (read_throttle_may_be_on(&vm->read_throttle, vm->source))
             journal_log(daemon->journal, MESSAGE_NOT_GIVEN_BACK,
                         &(struct message_fields){.vm = vm->label},
                         "its disk reads may still be slowed; to end that, start aerostat once its "

@@ -12,7 +12,6 @@
 #define PROCESS_REREAD_S 300.0
 #define SAVE_PERIOD_S 300.0
 #define LEARNING_S 600.0
-#define READ_LIMIT_RETRY_S 5.0
 
 static bool is_serving(const struct managed_vm *vm)
 {
@@ -30,7 +29,7 @@ static void set_trouble(const struct managed_vm *vm, const char *activity, const
 static struct guest_memory memory_to_save(const struct managed_vm *vm)
 {
     struct guest_memory memory = guest_save(vm->guest);
-    bool is_limited = vm->read_limit_bytes_per_s > 0 || vm->source->read_limit.bytes_per_s > 0;
+    bool is_limited = read_throttle_may_be_on(&vm->read_throttle, vm->source);
     if (memory.target_bytes == 0 && (vm->is_resizing || vm->has_resize_failed || is_limited))
         memory.target_bytes = vm->facts.configured_bytes;
     return memory;
@@ -117,18 +116,10 @@ static void send_order(struct managed_vm *vm, const struct order *order)
     vm->counts.shrinks += order->target_bytes < order->from_bytes;
 }
 
-/* The first call lifts any limit that an earlier daemon, or another host's, left behind. */
-static void limit_reads(struct managed_vm *vm, int64_t bytes_per_s, double now_s)
+void managed_vm_limit_reads(struct managed_vm *vm, int64_t bytes_per_s, double now_s)
 {
-    if (vm->daemon->phase != PHASE_RUNNING)
-        bytes_per_s = 0;
-    bool is_retry =
-        vm->source->read_limit.has_failed && now_s >= vm->read_limited_s + READ_LIMIT_RETRY_S;
-    if (vm->daemon->is_dry_run || (bytes_per_s == vm->read_limit_bytes_per_s && !is_retry))
-        return;
-    vm->read_limit_bytes_per_s = bytes_per_s;
-    vm->read_limited_s = now_s;
-    vm->source->operations->limit_reads(vm->source, bytes_per_s);
+    if (!vm->daemon->is_dry_run)
+        read_throttle_follow(&vm->read_throttle, vm->source, bytes_per_s, now_s);
 }
 
 void managed_vm_act(struct managed_vm *vm, double now_s)
@@ -140,7 +131,7 @@ void managed_vm_act(struct managed_vm *vm, double now_s)
     plan_sample(vm, now_s);
 
     struct guest_report report = guest_report(vm->guest);
-    limit_reads(vm, report.read_limit_bytes_per_s, now_s);
+    managed_vm_limit_reads(vm, is_serving(vm) ? report.read_limit_bytes_per_s : 0, now_s);
     vm->counts.distresses += report.state == STATE_DISTRESSED && !vm->is_distressed;
     vm->is_distressed = report.state == STATE_DISTRESSED;
     if (is_serving(vm))
@@ -227,11 +218,8 @@ struct managed_vm *managed_vm_new(const struct daemon *daemon, struct vm *source
 {
     double now_s = clock_now_s();
     struct managed_vm *vm = g_new(struct managed_vm, 1);
-    *vm = (struct managed_vm){.daemon = daemon,
-                              .source = source,
-                              .real_size_bytes = UNKNOWN,
-                              .real_rss_bytes = UNKNOWN,
-                              .read_limit_bytes_per_s = UNKNOWN};
+    *vm = (struct managed_vm){
+        .daemon = daemon, .source = source, .real_size_bytes = UNKNOWN, .real_rss_bytes = UNKNOWN};
     vm->escaped_key = g_uri_escape_string(source->key, "/:", FALSE);
     dry_run_init(&vm->dry_run);
     watch_process(vm, now_s);

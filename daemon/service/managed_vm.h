@@ -8,6 +8,7 @@
 #include "service/harm.h"
 #include "service/hold.h"
 #include "service/process_id.h"
+#include "service/read_throttle.h"
 #include "service/savings.h"
 #include "service/vm_log.h"
 
@@ -53,14 +54,12 @@ struct managed_vm {
     int64_t real_rss_bytes;
     int64_t raised_bytes; /* what a dry run really gave it */
 
-    int64_t read_limit_bytes_per_s; /* as last asked of the hypervisor; UNKNOWN before that */
-    double read_limited_s;
-
     double save_due_s;
     double forgettable_until_s; /* Before this, nothing worth keeping is known of it. */
 
     struct vm_counts counts;
     struct dry_run dry_run;
+    struct read_throttle read_throttle;
     struct savings savings;
     struct harm harm;
     struct vm_log log;
@@ -83,6 +82,7 @@ void managed_vm_tick(struct managed_vm *vm, double now_s);
 /* After any other call on the whole controller: sends its order and plans its next sample. */
 void managed_vm_act(struct managed_vm *vm, double now_s);
 
+void managed_vm_limit_reads(struct managed_vm *vm, int64_t bytes_per_s, double now_s); /* 0: none */
 void managed_vm_hold(struct managed_vm *vm, struct vm_holds holds);
 void managed_vm_save(struct managed_vm *vm);
 

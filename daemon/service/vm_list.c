@@ -45,6 +45,7 @@ static void on_appeared(void *context, struct vm *source)
             g_ptr_array_add(list->duplicates, source);
             return;
         }
+        managed_vm_limit_reads(vm_at(list, i), 0, clock_now_s()); /* libvirt could not see it */
         unmanage(list, vm_at(list, i));
         g_ptr_array_add(list->duplicates, incumbent);
         break;

@@ -1,5 +1,5 @@
 """The limit on a reader's disks, through real hypervisors. The short host is pretended."""
-import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -10,6 +10,7 @@ from programs.waiting import wait_for
 
 DISK_MIB = 1500
 OPERATORS_IOPS = 5000
+OPERATORS_BYTES_PER_S = 64 << 20
 DISKS = f"""
 <disk type='file'>
   <source file='{{0}}'/><target dev='vda' bus='virtio'/><serial>data</serial><readonly/>
@@ -29,7 +30,11 @@ def under_qemu(lab):
     def limits():
         return [max(disk["inserted"]["bps_rd"], disk["inserted"]["iops"])
                 for disk in guest.qmp("query-block")]
-    return guest, lab.manage, limits
+
+    def set_limit():
+        guest.qmp("block_set_io_throttle", device="data", bps_rd=OPERATORS_BYTES_PER_S, bps=0,
+                  bps_wr=0, iops=0, iops_rd=0, iops_wr=0)
+    return guest, lab.manage, limits, set_limit
 
 
 def under_libvirt(lab):
@@ -39,16 +44,20 @@ def under_libvirt(lab):
     guest = session.boot("web", 2048, deflate_on_oom=False, disks=DISKS.format(sparse.name))
 
     def limits():
-        assert "aerostat" not in guest.definition() and not guest.tainted()
-        tables = [session.virsh("blkdeviotune", "web", disk) for disk in ("vda", "vdb")]
-        return [max(map(int, re.findall(r"_sec *: (\d+)", table))) for table in tables]
-    return guest, session.manage, limits
+        assert guest.definition().count("<iotune>") == 1 and not guest.tainted()
+        disks = ElementTree.fromstring(session.virsh("dumpxml", "web")).iterfind("devices/disk")
+        # A leftover group_name would fail here too, as it would keep the next limit off.
+        return [sum(int(each.text) for each in disk.iterfind("iotune/*")) for disk in disks]
+
+    def set_limit():
+        session.virsh("blkdeviotune", "web", "vda", f"--read-bytes-sec={OPERATORS_BYTES_PER_S}")
+    return guest, session.manage, limits, set_limit
 
 
-@pytest.mark.parametrize("ending", ["time", "stop", "crash"])
+@pytest.mark.parametrize("ending", ["time", "stop", "crash", "operator"])
 @pytest.mark.parametrize("hypervisor", [under_qemu, under_libvirt])
 def test_reads_are_slowed_and_the_limit_never_stays(lab, hypervisor, ending):
-    guest, manage, limits = hypervisor(lab)
+    guest, manage, limits, set_limit = hypervisor(lab)
     host = pretend_host(lab.directory, available_mib=1100, total_mib=8192)
     daemon = manage(environment=host, **HASTY)
     daemon.wait_for_state("web", "managed", 60)
@@ -64,5 +73,8 @@ def test_reads_are_slowed_and_the_limit_never_stays(lab, hypervisor, ending):
         assert limits()[0] > 0
         assert daemon.give_back() == 0
     else:
+        if ending == "operator":
+            set_limit()
         daemon.wait_for_log("web: its disk reads are no longer slowed", 120)
-    wait_for(lambda: limits() == [0, OPERATORS_IOPS], "the operator's limit alone", 30)
+    expected = [OPERATORS_BYTES_PER_S if ending == "operator" else 0, OPERATORS_IOPS]
+    wait_for(lambda: limits() == expected, "the operator's limits alone", 30)

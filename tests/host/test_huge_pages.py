@@ -29,8 +29,9 @@ def test_a_held_guest_keeps_its_saving_only_with_the_setting(start_host, pytestc
     assert holds_for(lambda: share_kept() >= 0.95, WATCH_S / speed_up, 1), guest.rss_mib()
     print(f"{share_kept():.1%} kept, with khugepaged at {speed_up} times its pace")
 
+    host.run(f"echo {DEFAULT_SLEEP_MS // SPEED_UP} > {KHUGEPAGED}/scan_sleep_millisecs")
     host.write("/etc/aerostat/aerostat.conf.d/test.conf", "[daemon]\ntune_host = no")
     host.run("systemctl reload aerostat")
-    wait_for(lambda: share_kept() < 0.5, "the saving to be lost", WATCH_S / speed_up, 1)
+    wait_for(lambda: share_kept() < 0.5, "the saving to be lost", WATCH_S / SPEED_UP, 1)
     print(f"With tune_host = no: RSS {guest.rss_mib()} MiB, at a size of {guest.size_mib():.0f}")
     assert guest.size_mib() <= 800 and not host.kills()

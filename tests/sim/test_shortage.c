@@ -127,7 +127,7 @@ START_TEST(reads_wait_for_slow_balloons_and_no_longer)
     expect_no_harm(world);
 }
 
-/* A neighbour is being trimmed meanwhile, so a balloon is on its way. */
+/* A neighbour is being trimmed meanwhile, so a balloon is on its way. Others read a little. */
 START_TEST(no_read_is_slowed_on_a_host_with_room)
 {
     struct world *world = world_new(1, 16384, 0);
@@ -135,6 +135,8 @@ START_TEST(no_read_is_slowed_on_a_host_with_room)
     build.inflate_rate = 50;
     struct sim_vm *trimmed = world_add(world, build, RECLAIM_AUTO, 0);
     struct sim_vm *reader = world_add(world, build, RECLAIM_AUTO, 0);
+    for (int i = 0; i < 12; i++)
+        world_add(world, build, RECLAIM_AUTO, 0)->machine.load.stream_rate = 1;
     trimmed->machine.rss_mib = 4096;
     while (trimmed->machine.size_mib > 4000 && world->ticks < 600)
         world_run(world, 1);

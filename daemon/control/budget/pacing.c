@@ -25,26 +25,33 @@ static bool is_limited(const struct claim *claim, double now_s)
     return account_read_limit_bytes_per_s(claim->account, now_s) > 0;
 }
 
+/* What it might soon add to its resident memory. */
+static int64_t threat_bytes(const struct claim *claim, double now_s)
+{
+    int64_t untouched_bytes = max_bytes(claim->actual_bytes - claim->resident_bytes, 0);
+    return is_limited(claim, now_s)
+               ? untouched_bytes
+               : min_bytes(untouched_bytes, claim->fill_bytes_per_s * 2 * ROOM_LASTS_S);
+}
+
 /* A limit hides its own cause, and a starved host hides the balloons. Neither lifts one. */
 void pace_reads(const struct claim *const *claims, size_t count, int64_t room_bytes, double now_s)
 {
-    int64_t readers = 0;
+    int64_t readers = 0, threats_bytes = 0;
     bool is_any_inflating = false, is_any_unseen = false;
     for (size_t i = 0; i < count; i++) {
-        readers += claims[i]->fill_bytes_per_s > 0 || is_limited(claims[i], now_s);
+        readers += threat_bytes(claims[i], now_s) > 0;
+        threats_bytes += threat_bytes(claims[i], now_s);
         is_any_inflating |= is_inflating(claims[i]);
         is_any_unseen |= claims[i]->is_unseen;
     }
-    if (readers == 0)
+    if (readers == 0 || threats_bytes <= room_bytes)
         return;
     int64_t part_bytes = room_bytes / readers, limit = limit_bytes_per_s(part_bytes);
     for (size_t i = 0; i < count; i++) {
         const struct claim *claim = claims[i];
-        bool must_wait = is_limited(claim, now_s)
-                             ? is_any_inflating || is_any_unseen
-                             : is_any_inflating && claim->fill_bytes_per_s > limit;
-        if (must_wait && claim->may_slow_reads &&
-            claim->actual_bytes - claim->resident_bytes > part_bytes)
+        bool must_wait = is_any_inflating || (is_any_unseen && is_limited(claim, now_s));
+        if (must_wait && claim->may_slow_reads && threat_bytes(claim, now_s) > part_bytes)
             account_limit_reads(claim->account, limit, now_s);
     }
 }

@@ -255,15 +255,12 @@ struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s)
     if (!xml)
         return (struct read_limit){.has_failed = true};
     g_autoptr(GPtrArray) disks = definition_disks_to_limit(xml, bytes_per_s == 0);
-    char group[] = READ_LIMIT_GROUP;
-    virTypedParameter limits[] = {
-        {VIR_DOMAIN_BLOCK_IOTUNE_READ_BYTES_SEC, VIR_TYPED_PARAM_ULLONG,
-         .value.ul = (unsigned long long)bytes_per_s},
-        {VIR_DOMAIN_BLOCK_IOTUNE_GROUP_NAME, VIR_TYPED_PARAM_STRING, .value.s = group}};
+    virTypedParameter limit = {VIR_DOMAIN_BLOCK_IOTUNE_READ_BYTES_SEC, VIR_TYPED_PARAM_ULLONG,
+                               .value.ul = (unsigned long long)marked_read_limit(bytes_per_s)};
     struct read_limit result = {0};
     for (unsigned i = 0; i < disks->len; i++) {
-        if (virDomainSetBlockIoTune(domain, disks->pdata[i], limits, G_N_ELEMENTS(limits),
-                                    VIR_DOMAIN_AFFECT_LIVE) == 0)
+        if (virDomainSetBlockIoTune(domain, disks->pdata[i], &limit, 1, VIR_DOMAIN_AFFECT_LIVE) ==
+            0)
             result.bytes_per_s = bytes_per_s;
         else
             result.has_failed = true;
