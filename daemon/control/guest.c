@@ -186,6 +186,14 @@ static void stop_earlier_inflation(struct guest *guest, bool is_own_order)
                     is_own_order ? REASON_RELEASE : REASON_REBOOT);
 }
 
+/* It pulls a new kernel down, and must go even if the budget has nothing to add. */
+static void replace_old_target(struct guest *guest)
+{
+    int64_t size_bytes = balloon_of(guest)->actual_bytes + BALLOON_TOLERANCE_BYTES;
+    balloon_accept_size(guest->balloon, guest->now_s);
+    guest_raise(guest, min_bytes(size_bytes, guest->policy.ceiling_bytes), REASON_REBOOT);
+}
+
 static void follow_balloon(struct guest *guest, enum balloon_event event, int64_t target_bytes)
 {
     bool falls = event == BALLOON_FELL_UNASKED || event == BALLOON_EARLIER_INFLATION;
@@ -194,9 +202,10 @@ static void follow_balloon(struct guest *guest, enum balloon_event event, int64_
         return; /* A new kernel starts from its full size. */
     if (falls && guest->facts.starts_at_minimum)
         take_charge(guest);
-    if (!guest->lifecycle.must_restore_on_exit || guest_is_left_alone(guest) ||
-        (is_booting && event == BALLOON_FELL_UNASKED)) {
+    if (!guest->lifecycle.must_restore_on_exit || guest_is_left_alone(guest)) {
         balloon_accept_size(guest->balloon, guest->now_s);
+    } else if (is_booting && event == BALLOON_FELL_UNASKED) {
+        replace_old_target(guest);
     } else if (event == BALLOON_INFLATION_STALLED) {
         withdraw_target(guest, DISTRESS_STALLED_INFLATION);
     } else if (balloon_of(guest)->actual_bytes > target_bytes &&

@@ -348,6 +348,25 @@ START_TEST(a_hypervisor_that_does_not_answer_is_not_the_guests_distress)
 }
 END_TEST
 
+/* The budget has no room to raise it, so only this order would replace the old target. */
+START_TEST(an_old_target_that_pulls_a_booting_guest_down_is_replaced)
+{
+    settle();
+    rig.host_policy.budget_bytes = 1100 * MIB;
+    controller_set_policy(rig.controller, &rig.host_policy);
+    tick();
+    rig.stuck = true;
+    rig.actual_bytes = 1900 * MIB; /* seen before the reboot is known */
+    observe();
+    notify(EVENT_RESET);
+    rig.orders = 0;
+    rig.actual_bytes = 1500 * MIB;
+    observe();
+    ck_assert_int_gt(rig.orders, 0);
+    ck_assert_int_ge(rig.target_bytes, 1500 * MIB);
+}
+END_TEST
+
 START_TEST(cache_that_came_with_a_migration_is_not_taken_for_hot)
 {
     rig.sample.disk_read_bytes = rig.sample.disk_written_bytes = 0;
@@ -652,6 +671,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, allocation_stalls_bring_relief);
     tcase_add_test(tests, a_failed_hugetlb_allocation_brings_the_full_size);
     tcase_add_test(tests, a_hypervisor_that_does_not_answer_is_not_the_guests_distress);
+    tcase_add_test(tests, an_old_target_that_pulls_a_booting_guest_down_is_replaced);
     tcase_add_test(tests, cache_that_came_with_a_migration_is_not_taken_for_hot);
     tcase_add_test(tests, a_guest_that_deflated_itself_is_not_squeezed_again);
     tcase_add_test(tests, a_stalled_inflation_is_withdrawn);
