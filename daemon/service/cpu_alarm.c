@@ -1,5 +1,7 @@
 #include "service/cpu_alarm.h"
 
+#include "workers/timer.h"
+
 #include <glib.h>
 #include <math.h>
 #include <sys/signalfd.h>
@@ -7,6 +9,7 @@
 #include <unistd.h>
 
 #define SIGNALS_PER_READ 32
+#define SHORTEST_POLL_S 0.02
 
 struct cpu_alarms {
     int signals_fd;
@@ -20,6 +23,7 @@ struct cpu_alarm {
     int id;
     clockid_t clock;
     timer_t timer;
+    struct event *poll; /* in place of a timer that the kernel refused; else NULL */
     double start_s;
     double set_s;
     void (*rang)(void *context);
@@ -65,6 +69,26 @@ void cpu_alarms_free(struct cpu_alarms *alarms)
     g_free(alarms);
 }
 
+/* Negative once the process has gone. */
+static double read_clock_s(const struct cpu_alarm *alarm)
+{
+    struct timespec used;
+    if (clock_gettime(alarm->clock, &used) != 0)
+        return -1;
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+/* Looks again when one busy CPU could have used up the rest. */
+static void on_poll(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+{
+    struct cpu_alarm *alarm = context;
+    double left_s = alarm->start_s + alarm->set_s - read_clock_s(alarm);
+    if (left_s <= 0)
+        alarm->rang(alarm->context);
+    else if (isfinite(left_s))
+        timer_set(alarm->poll, fmax(left_s, SHORTEST_POLL_S));
+}
+
 struct cpu_alarm *cpu_alarm_new(struct cpu_alarms *alarms, pid_t pid, void (*rang)(void *context),
                                 void *context)
 {
@@ -77,11 +101,13 @@ struct cpu_alarm *cpu_alarm_new(struct cpu_alarms *alarms, pid_t pid, void (*ran
     struct sigevent notice = {.sigev_notify = SIGEV_SIGNAL,
                               .sigev_signo = CPU_ALARM_SIGNAL,
                               .sigev_value.sival_int = alarm.id};
-    if (pid <= 0 || clock_getcpuclockid(pid, &alarm.clock) != 0 ||
-        timer_create(alarm.clock, &notice, &alarm.timer) != 0)
+    if (pid <= 0 || clock_getcpuclockid(pid, &alarm.clock) != 0)
         return NULL;
 
     struct cpu_alarm *kept = g_memdup2(&alarm, sizeof alarm);
+    /* Recent kernels want the right to signal the process, which the service has given up. */
+    if (timer_create(kept->clock, &notice, &kept->timer) != 0)
+        kept->poll = evtimer_new(event_get_base(alarms->readable), on_poll, kept);
     g_hash_table_insert(alarms->by_id, &kept->id, kept);
     return kept;
 }
@@ -90,19 +116,20 @@ void cpu_alarm_free(struct cpu_alarm *alarm)
 {
     if (!alarm)
         return;
-    timer_delete(alarm->timer);
+    if (alarm->poll)
+        event_free(alarm->poll);
+    else
+        timer_delete(alarm->timer);
     g_hash_table_remove(alarm->alarms->by_id, &alarm->id);
     g_free(alarm);
 }
 
 double cpu_alarm_restart(struct cpu_alarm *alarm)
 {
-    struct timespec used;
+    double used_s = read_clock_s(alarm);
     alarm->set_s = NAN;
-    if (clock_gettime(alarm->clock, &used) != 0)
-        return -1;
-    alarm->start_s = (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
-    return alarm->start_s;
+    alarm->start_s = fmax(alarm->start_s, used_s);
+    return used_s;
 }
 
 void cpu_alarm_set(struct cpu_alarm *alarm, double cpu_s)
@@ -110,6 +137,10 @@ void cpu_alarm_set(struct cpu_alarm *alarm, double cpu_s)
     if (cpu_s == alarm->set_s)
         return;
     alarm->set_s = cpu_s;
+    if (alarm->poll) {
+        timer_set(alarm->poll, 0);
+        return;
+    }
     struct itimerspec when = {0};
     if (isfinite(cpu_s)) {
         double whole_s;

@@ -1,7 +1,8 @@
 /* Rings when another process has used a given amount of CPU time.
  *
  * The kernel does the watching, with a POSIX timer on that process's CPU clock. An idle guest so
- * costs nothing, and a busy one is noticed within a scheduler tick, however many vCPUs it has. */
+ * costs nothing, and a busy one is noticed within a scheduler tick, however many vCPUs it has.
+ * Where the kernel refuses that timer, the clock is polled. */
 #pragma once
 
 #include <event2/event.h>

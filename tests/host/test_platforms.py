@@ -23,6 +23,7 @@ def assert_is_trimmed(host, name, rss_mib):
              and host.vm(name)["size_bytes"] == FULL_MIB << 20,
              "a lower RSS, at full size", 1200, 10)
     print(f"RSS {before_mib} -> {rss_mib()} MiB, at a size of {FULL_MIB}")
+    assert host.vm(name)["facts"]["cpu_clock_readable"]
     assert host.run(f"journalctl --quiet VM={name} REASON=trim") and not host.kills()
 
 

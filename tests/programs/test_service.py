@@ -50,10 +50,12 @@ def test_a_shrink_is_few_entries_then_silence_then_memory_back(aerostatd, tmp_pa
         assert min(vm.get("targets_mib")) >= 600
 
 
-@pytest.mark.parametrize("deflate_on_oom", [True, False])
-def test_an_idle_guest_is_left_in_peace_but_its_burst_is_seen(aerostatd, tmp_path, deflate_on_oom):
+@pytest.mark.parametrize("deflate_on_oom, wrapper", [
+    (True, []), (False, []), pytest.param(False, ["prlimit", "--sigpending=0"], id="no-timers")])
+def test_an_idle_guest_is_left_in_peace_but_its_burst_is_seen(aerostatd, tmp_path, deflate_on_oom,
+                                                              wrapper):
     with FakeQemu(tmp_path / "web.qmp", deflate_on_oom=deflate_on_oom) as vm, \
-            managing(aerostatd, tmp_path):
+            managing(aerostatd, tmp_path, wrapper=wrapper):
         wait_until_shrunk(vm)
 
         def calls():

@@ -1,7 +1,7 @@
 """The life of the service, from installation to purge. Each test starts where the last ended."""
 import re
 
-from programs.waiting import wait_for
+from programs.waiting import holds_for, wait_for
 from system.container import GUEST_MIB, ContainedDomain, ContainedGuest
 
 CONFIGURATION = "/etc/aerostat/aerostat.conf"
@@ -66,11 +66,13 @@ def test_it_sizes_another_users_guest(system, guest):
     assert system.vm("web")["rss_bytes"] > 0
 
 
-def test_the_burst_guard_has_its_clock_and_timer(system, guest):
+def test_the_burst_guard_follows_the_guests_clock(system, guest):
     assert system.vm("web")["facts"]["cpu_clock_readable"]
-    timers = f"cat /proc/{system.unit('MainPID')}/timers"
-    qemu_clock = ~system.vm("web")["pid"] << 3 | 2
-    wait_for(lambda: f"ClockID: {qemu_clock}" in system.run(timers), "a timer on QEMU's clock")
+    wait_for(lambda: system.vm("web")["sample_age_s"] > 3, "a rest between samples", 120)
+    job = guest.spin()
+    wait_for(lambda: holds_for(lambda: system.vm("web")["sample_age_s"] < 2, 5),
+             "one sample after another", 60)
+    job.stop()
 
 
 def test_metrics_recordings_and_the_control_group(system):
