@@ -232,6 +232,11 @@ def test_proxmox_works_in_the_sandbox(system):
         assert system.vm("pve")["facts"]["cpu_clock_readable"]
 
 
+def leftovers(system):
+    """The unit's drop-in folder is the test's own."""
+    return system.run("find /etc /usr /var/lib -name 'aerostat*' ! -name aerostat.service.d")
+
+
 def test_a_removal_gives_back_what_a_dead_daemon_still_owes(system, guest):
     shrinks(guest)
     system.run("systemctl stop aerostat")
@@ -251,7 +256,7 @@ def test_a_purge_gives_memory_back_whatever_the_budget_and_leaves_nothing(system
     system.run("dpkg --purge aerostat")
     is_restored(guest)
     assert system.unit("ActiveState") == "inactive"
-    assert system.run("find /etc /usr /var/lib -name 'aerostat*'") == ""
+    assert leftovers(system) == ""
 
 
 def test_an_upgrade_from_0_1_0_keeps_the_guest_its_pause_and_the_configuration(system, guest):
@@ -270,7 +275,7 @@ def test_an_upgrade_from_0_1_0_keeps_the_guest_its_pause_and_the_configuration(s
     shrinks(guest)
     system.run("dpkg --purge aerostat")
     is_restored(guest)
-    assert system.run("find /etc /usr /var/lib -name 'aerostat*'") == ""
+    assert leftovers(system) == ""
 
 
 def test_meson_install_sizes_a_guest(system, guest):
