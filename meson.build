@@ -2,9 +2,14 @@ project('aerostat', 'c',
   version: '0.2.0',
   license: 'GPL-3.0-or-later',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+  # C23, which Debian 12's meson knows only as c2x.
+  default_options: ['c_std=c2x', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
+if not cc.version().version_compare(cc.get_id() == 'clang' ? '>= 22' : '>= 16')
+  error('aerostat needs GCC 16 or Clang 22, not @0@ @1@. Set CC, or use ./run.'.format(
+    cc.get_id(), cc.version()))
+endif
 add_project_arguments('-D_GNU_SOURCE', '-DAEROSTAT_VERSION="@0@"'.format(meson.project_version()),
   language: 'c')
 

@@ -24,7 +24,7 @@ static struct baseline fit_baseline(struct regression_workspace *workspace,
                                     const struct regression_params *params)
 {
     size_t size = workspace->design.terms;
-    struct regression_fit plain = {0};
+    struct regression_fit plain = {};
     rg_least_squares(workspace, 0, 0, params, &plain);
     memcpy(workspace->gram, workspace->hessian, size * size * sizeof(double));
     for (size_t j = 0; j < size; j++) {
@@ -43,7 +43,7 @@ static void find_posterior(struct regression_workspace *workspace, const struct 
                      precisions.coef / (precisions.noise * workspace->design.total_weight));
     memcpy(workspace->hessian, workspace->gram, size * size * sizeof(double));
     rg_add_l2_curvature(workspace, size);
-    rg_factorise(&workspace->factor, size, workspace->hessian, NULL, 0);
+    rg_factorise(&workspace->factor, size, workspace->hessian, nullptr, 0);
     rg_factor_solve(&workspace->factor, baseline->right, workspace->theta);
 }
 

@@ -5,9 +5,8 @@
 #include <float.h>
 #include <gsl/gsl_cblas.h>
 
-enum {
-    CACHED_ROWS = 256, /* so many rows of every column stay in cache while they are multiplied */
-};
+constexpr int CACHED_ROWS =
+    256; /* so many rows of every column stay in cache while they are multiplied */
 
 static void load_weights(struct rg_design *design, const double *weights)
 {

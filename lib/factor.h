@@ -1,7 +1,6 @@
 /* Solves symmetric systems that may be singular, by GSL's pivoted Cholesky factorisation. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct rg_factor {
@@ -15,7 +14,7 @@ struct rg_factor {
     double *scratch;
 };
 
-/* Factors the rows and columns that are `chosen` (NULL: all), from the lower triangle, after
+/* Factors the rows and columns that are `chosen` (null: all), from the lower triangle, after
  * raising the diagonal by the fraction `damping`. Returns false if they curve downwards in some
  * direction. */
 bool rg_factorise(struct rg_factor *factor, size_t size, const double *matrix, const bool *chosen,

@@ -3,9 +3,7 @@
 #include "repulsion.h"
 #include "vector.h"
 
-enum {
-    MAX_STEPS_A_MARGIN = 200,
-};
+constexpr int MAX_STEPS_A_MARGIN = 200;
 
 /* The loss is the squared shortfall of each row from being `margin` clear. */
 struct shortfall {
@@ -38,9 +36,8 @@ static double evaluate(const void *context, const double *distance, double *slop
     return loss;
 }
 
-static bool is_well_clear(const void *context, const double *distance, double decrease)
+static bool is_well_clear(const void *context, const double *distance, double)
 {
-    (void)decrease;
     const struct shortfall *shortfall = context;
     return rg_clearance(shortfall->design, shortfall->side, distance) > shortfall->margin / 2;
 }
@@ -58,7 +55,7 @@ bool rg_find_feasible(struct regression_workspace *workspace, double margin, dou
                                .evaluate = evaluate,
                                .is_enough = is_well_clear,
                                .scale = shortfall.margin};
-        struct regression_fit report = {0};
+        struct regression_fit report = {};
         rg_newton(workspace, &loss, &limits, &report);
         if (rg_clearance(design, workspace->side, workspace->prediction) > resolution)
             return true;

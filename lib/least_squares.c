@@ -18,7 +18,7 @@ static void load_normal_equations(struct regression_workspace *workspace)
 static double solve_directly(struct regression_workspace *workspace)
 {
     size_t size = workspace->design.terms;
-    rg_factorise(&workspace->factor, size, workspace->hessian, NULL, 0);
+    rg_factorise(&workspace->factor, size, workspace->hessian, nullptr, 0);
     rg_quadratic_solve(workspace, size);
     for (size_t j = 0; j < size; j++)
         workspace->gradient[j] += dot(size, workspace->hessian + j * size, workspace->step);

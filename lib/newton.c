@@ -5,12 +5,10 @@
 
 #include <string.h>
 
-enum {
-    MAX_SWEEPS = 100, /* in one step */
-    MAX_HALVINGS = 60,
-    MAX_DOUBLINGS = 40,
-    MAX_IDLE_STEPS = 20,
-};
+constexpr int MAX_SWEEPS = 100; /* in one step */
+constexpr int MAX_HALVINGS = 60;
+constexpr int MAX_DOUBLINGS = 40;
+constexpr int MAX_IDLE_STEPS = 20;
 
 static const double ARMIJO_FRACTION = 1e-4;
 static const double OBJECTIVE_ROUNDING = 1e-12; /* relative; the last steps gain less than this */
@@ -64,7 +62,8 @@ static void freeze_held(struct regression_workspace *workspace, const struct rg_
 
 static bool factorise_hessian(struct regression_workspace *workspace)
 {
-    return rg_factorise(&workspace->factor, workspace->design.columns, workspace->hessian, NULL, 0);
+    return rg_factorise(&workspace->factor, workspace->design.columns, workspace->hessian, nullptr,
+                        0);
 }
 
 static void load_convex_hessian(struct regression_workspace *workspace, const struct rg_loss *loss)

@@ -10,10 +10,10 @@ struct rg_loss {
     double (*evaluate)(const void *context, const double *prediction, double *slope,
                        double *curvature);
 
-    /* The largest multiple of `change` that one step may add. NULL: no limit. */
+    /* The largest multiple of `change` that one step may add. Null: no limit. */
     double (*longest_step)(const void *context, const double *prediction, const double *change);
 
-    /* Ends the search early, after a step that promised `decrease`. May be NULL. */
+    /* Ends the search early, after a step that promised `decrease`. May be null. */
     bool (*is_enough)(const void *context, const double *prediction, double decrease);
 
     /* Where the loss curves downwards, steps take each row's weight as its least curvature. */

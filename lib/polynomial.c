@@ -32,7 +32,7 @@ unsigned regression_next_term(size_t features, size_t *factors, unsigned count)
 void rg_expand(size_t rows, size_t features, const double *x, const double *origin, size_t terms,
                double *expanded)
 {
-    size_t factors[REGRESSION_MAX_DEGREE] = {0};
+    size_t factors[REGRESSION_MAX_DEGREE] = {};
     for (size_t i = 0; i < rows; i++) {
         unsigned count = 0;
         for (size_t term = 0; term < terms; term++) {
@@ -61,7 +61,7 @@ static size_t term_index(size_t features, const size_t *factors, unsigned count)
 void rg_remove_origin(size_t features, const double *origin, size_t terms, double *coef,
                       double *intercept)
 {
-    size_t factors[REGRESSION_MAX_DEGREE] = {0}, kept[REGRESSION_MAX_DEGREE];
+    size_t factors[REGRESSION_MAX_DEGREE] = {}, kept[REGRESSION_MAX_DEGREE];
     unsigned count = 0;
     for (size_t term = 0; term < terms; term++) {
         count = regression_next_term(features, factors, count);

@@ -2,9 +2,7 @@
 
 #include "vector.h"
 
-enum {
-    SWEEPS_BETWEEN_JUMPS = 8,
-};
+constexpr int SWEEPS_BETWEEN_JUMPS = 8;
 
 /* With more nonzero coefficients than independent columns, this turns the flat direction into a
  * long step, which ends where one of them reaches 0. */

@@ -7,9 +7,7 @@
 
 /* A subset without outliers can still fit badly, so the odds alone would stop the search too soon.
  */
-enum {
-    LEAST_TRIALS = 100,
-};
+constexpr int LEAST_TRIALS = 100;
 
 static const double CHANCE_OF_NO_CLEAN_SUBSET = 1e-9;
 
@@ -42,7 +40,7 @@ static void fit_subset(struct regression_workspace *workspace, size_t count)
                    workspace->hessian, (int)size);
         rg_row_add(design, i, design->y[i], workspace->theta);
     }
-    rg_factorise(&workspace->factor, size, workspace->hessian, NULL, 0);
+    rg_factorise(&workspace->factor, size, workspace->hessian, nullptr, 0);
     rg_factor_solve(&workspace->factor, workspace->theta, workspace->theta);
     rg_design_predict(design, workspace->theta, workspace->prediction);
 }

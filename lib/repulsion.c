@@ -23,7 +23,7 @@ static inline struct rg_kernel_value kernel_at(enum regression_kernel kernel, do
                                         (3 - 4 * bell) * square(bell)};
     }
     if (u >= 1)
-        return (struct rg_kernel_value){0};
+        return (struct rg_kernel_value){};
     double v = width / fabs(distance), outward = copysign(width, distance);
     if (kernel == REGRESSION_KERNEL_LOG_BARRIER)
         return (struct rg_kernel_value){area * (-log(u) - (1 - u) * (1 + u) / 2), outward * (u - v),

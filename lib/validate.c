@@ -31,7 +31,7 @@ static const char *weights_error(size_t rows, const double *weights)
         return "weights has a value that is NaN, infinite or beyond 1e100";
     if (negative > 0)
         return "weights must not be negative";
-    return total < RG_LEAST_TOTAL_WEIGHT ? "weights are all zero" : NULL;
+    return total < RG_LEAST_TOTAL_WEIGHT ? "weights are all zero" : nullptr;
 }
 
 static const char *values_error(const struct regression_data *data)
@@ -42,14 +42,15 @@ static const char *values_error(const struct regression_data *data)
         return "y has a value that is NaN, infinite or beyond 1e100";
     if (!all_usable(data->queries * data->features, data->query))
         return "query has a value that is NaN, infinite or beyond 1e100";
-    return data->weights ? weights_error(data->rows, data->weights) : NULL;
+    return data->weights ? weights_error(data->rows, data->weights) : nullptr;
 }
 
 static const char *penalty_error(const struct regression_params *params, bool has_l1_ratio)
 {
     if (!within(params->alpha, 0, LARGEST))
         return "alpha must be from 0 to 1e100";
-    return has_l1_ratio && !within(params->l1_ratio, 0, 1) ? "l1_ratio must be from 0 to 1" : NULL;
+    return has_l1_ratio && !within(params->l1_ratio, 0, 1) ? "l1_ratio must be from 0 to 1"
+                                                           : nullptr;
 }
 
 static const char *barrier_error(const struct regression_params *params)
@@ -68,7 +69,7 @@ static const char *barrier_error(const struct regression_params *params)
     if ((unsigned)params->kernel > REGRESSION_KERNEL_INVERSE_BARRIER)
         return "unknown kernel";
     return (unsigned)params->repulsion_side > REGRESSION_SIDE_BELOW ? "unknown repulsion_side"
-                                                                    : NULL;
+                                                                    : nullptr;
 }
 
 static const char *model_error(const struct regression_params *params)
@@ -78,26 +79,26 @@ static const char *model_error(const struct regression_params *params)
         return barrier_error(params);
     case REGRESSION_OLS:
     case REGRESSION_BAYESIAN_RIDGE:
-        return NULL;
+        return nullptr;
     case REGRESSION_RIDGE:
     case REGRESSION_LASSO:
     case REGRESSION_ELASTIC_NET:
         return penalty_error(params, params->model == REGRESSION_ELASTIC_NET);
     case REGRESSION_SGD:
-        return within(params->step, 0, LARGEST) ? NULL : "step must be positive, up to 1e100";
+        return within(params->step, 0, LARGEST) ? nullptr : "step must be positive, up to 1e100";
     case REGRESSION_RANSAC:
         if (!within(params->residual_threshold, 0, LARGEST))
             return "residual_threshold must be positive, up to 1e100";
-        return params->max_trials ? NULL : "max_trials must be at least 1";
+        return params->max_trials ? nullptr : "max_trials must be at least 1";
     case REGRESSION_LOGISTIC:
         if (!within(params->c, 1 / LARGEST, LARGEST))
             return "C must be positive, from 1e-100 to 1e100";
-        return (unsigned)params->solver > REGRESSION_SOLVER_IAG ? "unknown solver" : NULL;
+        return (unsigned)params->solver > REGRESSION_SOLVER_IAG ? "unknown solver" : nullptr;
     case REGRESSION_GAUSSIAN_NB:
-        return within(params->var_smoothing, 0, LARGEST) ? NULL
+        return within(params->var_smoothing, 0, LARGEST) ? nullptr
                                                          : "var_smoothing must be from 0 to 1e100";
     case REGRESSION_KNN:
-        return params->k ? NULL : "k must be at least 1";
+        return params->k ? nullptr : "k must be at least 1";
     }
     return "unknown model";
 }

@@ -76,7 +76,7 @@ static void follow_stages(struct regression_workspace *workspace, struct rg_repu
             return;
         repulsion->least_weight /= STAGE_RATIO;
     }
-    loss.is_enough = NULL;
+    loss.is_enough = nullptr;
     repulsion->least_weight = last_weight;
     rg_newton(workspace, &loss, params, fit);
 }

@@ -13,10 +13,10 @@ static void *allocate(struct regression_workspace *workspace, size_t count, size
 {
     size_t bytes;
     bool overflow = __builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 4;
-    struct rg_allocation *allocation = overflow ? NULL : calloc(1, sizeof *allocation + bytes);
+    struct rg_allocation *allocation = overflow ? nullptr : calloc(1, sizeof *allocation + bytes);
     if (!allocation) {
         workspace->out_of_memory = true;
-        return NULL;
+        return nullptr;
     }
     allocation->next = workspace->allocations;
     workspace->allocations = allocation;
@@ -73,18 +73,18 @@ struct regression_workspace *regression_workspace_new(const struct regression_ca
     if (capacity->rows == 0 || capacity->terms == 0 || capacity->rows > limit ||
         capacity->terms > limit || capacity->queries > limit || capacity->classes > limit ||
         capacity->rows + capacity->queries > INT_MAX / (capacity->terms + 2))
-        return NULL;
+        return nullptr;
 
     struct regression_workspace *workspace = calloc(1, sizeof *workspace);
     if (!workspace)
-        return NULL;
+        return nullptr;
     workspace->capacity = *capacity;
     if (capacity->classes < 2)
         workspace->capacity.classes = 2;
     allocate_arrays(workspace);
     if (workspace->out_of_memory) {
         regression_workspace_free(workspace);
-        return NULL;
+        return nullptr;
     }
     return workspace;
 }

@@ -52,7 +52,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_OK;
     }
     if (*word) {
-        g_autofree char *shown = g_strescape(word, NULL);
+        g_autofree char *shown = g_strescape(word, nullptr);
         fprintf(stderr, "aerostat: unknown command \"%s\"\n\n", shown);
     }
     print_usage(stderr);

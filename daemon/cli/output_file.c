@@ -8,19 +8,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* NULL unless it is a regular file. "-" is standard input. */
+/* Null unless it is a regular file. "-" is standard input. */
 static char *file_identity(const char *path)
 {
     struct stat status;
     int found = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status);
     if (found < 0 || !S_ISREG(status.st_mode))
-        return NULL;
+        return nullptr;
     return g_strdup_printf("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
 GHashTable *protected_files_new(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
 }
 
 void protect_file(GHashTable *protected_files, const char *path)
@@ -37,7 +37,7 @@ FILE *output_open(const char *path, GHashTable *protected_files, GError **error)
     g_autofree char *identity = file_identity(path);
     if (identity && g_hash_table_contains(protected_files, identity)) {
         input_fail(error, "will not overwrite %s, which this command also uses", path);
-        return NULL;
+        return nullptr;
     }
     FILE *out = fopen(path, "we");
     if (out)

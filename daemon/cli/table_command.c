@@ -30,12 +30,12 @@ bool table_parse_command(const struct table_command *command, char **argv,
          "How to read 01/02/2027, where the file leaves it open", "dmy|mdy"},
         G_OPTION_ENTRY_NULL,
     };
-    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, style, NULL);
+    GOptionGroup *group = g_option_group_new(nullptr, nullptr, nullptr, style, nullptr);
     g_option_group_add_entries(group, command->entries);
     g_option_group_add_entries(group, entries);
 
     g_set_prgname(command->name);
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
     g_option_context_set_main_group(context, group);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->description);

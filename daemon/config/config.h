@@ -14,7 +14,7 @@ enum switch_mode {
     SWITCH_OFF,
 };
 
-/* [daemon]. A NULL text means off. */
+/* [daemon]. A null text means off. */
 struct daemon_settings {
     char *qmp;
     char *libvirt; /* a URI or "auto" */
@@ -41,7 +41,7 @@ struct setting_value {
 /* The VM whose settings are wanted. */
 struct config_subject {
     const char *name;
-    const char *id; /* may be NULL */
+    const char *id; /* may be null */
     int64_t configured_bytes;
     int64_t maximum_bytes;
     const struct setting_value *own; /* rank above [defaults] and below [vm] sections */
@@ -56,8 +56,8 @@ struct vm_settings {
 
 struct config;
 
-/* A NULL `path` means the default file, which may be missing. Drop-ins are PATH.d/ *.conf.
- * `overrides` is a NULL-terminated list of KEY=VALUE, or NULL. An error is printable text. */
+/* A null `path` means the default file, which may be missing. Drop-ins are PATH.d/ *.conf.
+ * `overrides` is a null-terminated list of KEY=VALUE, or null. An error is printable text. */
 struct config *config_load(const char *path, char *const *overrides, GError **error);
 void config_free(struct config *config);
 
@@ -72,7 +72,7 @@ bool config_drops_vms(const struct config *before, const struct config *after);
 struct vm_settings config_resolve(const struct config *config, const struct config_subject *vm,
                                   GError **error);
 
-/* Visits each setting in force: the VM's, or with a NULL `vm` those of [daemon] and [defaults]. */
+/* Visits each setting in force: the VM's, or with a null `vm` those of [daemon] and [defaults]. */
 void config_each(const struct config *config, const struct config_subject *vm,
                  void (*visit)(void *context, const struct setting_value *setting), void *context);
 

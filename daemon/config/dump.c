@@ -26,7 +26,7 @@ void config_dump(const struct config *config, FILE *out)
     }
 
     /* In the order of the files, which decides between sections that overlap. */
-    const struct section *current = NULL;
+    const struct section *current = nullptr;
     for (unsigned i = 0; i < config->assignments->len; i++) {
         const struct assignment *assignment = config->assignments->pdata[i];
         const struct section *section = assignment->section;

@@ -95,12 +95,11 @@ static char *next_entry_line(char *buffer, int size, void *context)
             return buffer;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
-static int visit_entry(void *context, const char *section, const char *key, const char *value)
+static int visit_entry(void *context, const char *, const char *key, const char *value)
 {
-    (void)section;
     struct reader *reader = context;
     reader->awaiting_entry = false;
     g_autofree char *origin = g_strdup_printf("%s:%d", reader->label, reader->line_number);
@@ -131,7 +130,7 @@ static bool read_text(const char *path, GString *text, GError **error)
 
 bool read_ini_file(const char *path, const struct ini_visitor *visitor, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     if (!read_text(path, text, error))
         return refused_at(error, path);
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define LARGEST_INI_FILE_BYTES ((size_t)4 * 1024 * 1024)
 

@@ -27,7 +27,7 @@ struct loader {
 static bool enter_section(void *context, char *heading, GError **error)
 {
     struct loader *loader = context;
-    loader->section = NULL;
+    loader->section = nullptr;
     if (g_ascii_strcasecmp(heading, "daemon") == 0) {
         loader->place = PLACE_DAEMON;
         return true;
@@ -38,7 +38,7 @@ static bool enter_section(void *context, char *heading, GError **error)
     }
     if (g_ascii_strncasecmp(heading, "vm", 2) != 0 || (heading[2] && !g_ascii_isspace(heading[2])))
         return refuse_unknown(error, "section", heading,
-                              (const char *const[]){"vm GLOB", "daemon", "defaults", NULL});
+                              (const char *const[]){"vm GLOB", "daemon", "defaults", nullptr});
 
     const char *glob = unquote(heading + 2);
     if (!*glob || !fits_in_file(glob))
@@ -47,7 +47,7 @@ static bool enter_section(void *context, char *heading, GError **error)
         return refuse(error, "the glob is longer than %d bytes", LONGEST_GLOB);
     loader->place = PLACE_VM;
     loader->section = section_for(loader->config, glob, error);
-    return loader->section != NULL;
+    return loader->section != nullptr;
 }
 
 static bool check_place(enum key key, enum place place, GError **error)
@@ -98,7 +98,7 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
 
 static bool load_drop_ins(struct config *config, const char *main_path, GError **error)
 {
-    g_autofree char *directory = g_strconcat(main_path, ".d", NULL);
+    g_autofree char *directory = g_strconcat(main_path, ".d", nullptr);
     struct dirent **entries;
     int count = scandir(directory, &entries, is_drop_in, compare_names);
     if (count < 0)
@@ -106,7 +106,7 @@ static bool load_drop_ins(struct config *config, const char *main_path, GError *
 
     bool loaded = true;
     for (int i = 0; i < count; i++) {
-        g_autofree char *path = g_build_filename(directory, entries[i]->d_name, NULL);
+        g_autofree char *path = g_build_filename(directory, entries[i]->d_name, nullptr);
         loaded = loaded && load_file(config, path, error);
         free(entries[i]);
     }
@@ -151,7 +151,7 @@ static bool check_sections(const struct config *config, GError **error)
         if (!spans_keys || !section || section->choice.of[key] != assignment)
             continue;
         struct choice choice = config->common;
-        apply_sections(config, section->glob, NULL, &choice);
+        apply_sections(config, section->glob, nullptr, &choice);
         if (!check_choice(&choice, error))
             return false;
     }
@@ -163,7 +163,7 @@ static char *text_of(const struct config *config, enum key key)
     const struct value *value = &config->common.of[key]->value;
     if (value->form == FORM_AUTO)
         return (char *)"auto";
-    return value->form == FORM_OFF ? NULL : value->text;
+    return value->form == FORM_OFF ? nullptr : value->text;
 }
 
 static struct daemon_settings daemon_settings(const struct config *config)
@@ -192,11 +192,11 @@ static struct config *config_with_defaults(void)
 {
     struct config *config = g_new0(struct config, 1);
     config->assignments = g_ptr_array_new_with_free_func(assignment_free);
-    config->sections = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_free);
+    config->sections = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, section_free);
     config->wildcard_sections = g_ptr_array_new();
     for (enum key key = 0; key < KEY_COUNT; key++) {
         struct assignment *assignment =
-            assignment_new(key, settings[key].default_text, "default", NULL);
+            assignment_new(key, settings[key].default_text, "default", nullptr);
         g_ptr_array_add(config->assignments, assignment);
         config->common.of[key] = assignment;
     }
@@ -209,7 +209,7 @@ struct config *config_load(const char *path, char *const *overrides, GError **er
     if (!load_files(config, path, error) || !load_overrides(config, overrides, error) ||
         !check_sections(config, error)) {
         config_free(config);
-        return NULL;
+        return nullptr;
     }
     config->daemon = daemon_settings(config);
     return config;

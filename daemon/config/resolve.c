@@ -75,10 +75,10 @@ static struct assignment *own_assignment(const struct setting_value *own, GError
 {
     enum key key;
     if (!find_key(own->key, &key, error))
-        return NULL;
+        return nullptr;
     if (key < FIRST_VM_KEY) {
         refuse(error, "%s is a setting of the daemon, not of a VM", settings[key].name);
-        return NULL;
+        return nullptr;
     }
     return assignment_new(key, own->value, own->origin, error);
 }
@@ -90,7 +90,7 @@ static bool choose(const struct config *config, const struct config_subject *vm,
     bool valid = true;
     *choice = config->common;
     for (size_t i = 0; i < vm->own_count; i++) {
-        struct assignment *assignment = own_assignment(&vm->own[i], valid ? error : NULL);
+        struct assignment *assignment = own_assignment(&vm->own[i], valid ? error : nullptr);
         if (assignment) {
             assignment->order = config->assignments->len;
             g_ptr_array_add(owned, assignment);
@@ -105,7 +105,7 @@ static bool choose(const struct config *config, const struct config_subject *vm,
 
 static int64_t own_floor_bytes(const GPtrArray *owned, const struct config_subject *vm)
 {
-    struct choice own = {0};
+    struct choice own = {};
     for (unsigned i = 0; i < owned->len; i++) {
         const struct assignment *assignment = owned->pdata[i];
         own.of[assignment->key] = assignment;
@@ -135,7 +135,7 @@ void config_each(const struct config *config, const struct config_subject *vm,
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(assignment_free);
     struct choice choice = config->common;
     if (vm)
-        choose(config, vm, owned, &choice, NULL);
+        choose(config, vm, owned, &choice, nullptr);
     for (enum key key = vm ? FIRST_VM_KEY : 0; key < KEY_COUNT; key++) {
         const struct assignment *assignment = choice.of[key];
         const struct assignment *shipped = config->assignments->pdata[key];

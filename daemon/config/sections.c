@@ -13,7 +13,7 @@ struct assignment *assignment_new(enum key key, const char *value, const char *o
 {
     struct assignment assignment = {.key = key};
     if (!parse_value(&settings[key], value, &assignment.value, error))
-        return NULL;
+        return nullptr;
     assignment.origin = g_strdup(origin);
     return g_memdup2(&assignment, sizeof assignment);
 }
@@ -40,7 +40,7 @@ struct section *section_for(struct config *config, const char *glob, GError **er
         g_ptr_array_add(config->wildcard_sections, section);
     if (config->wildcard_sections->len > MOST_WILDCARD_SECTIONS) {
         refuse(error, "more than %d [vm] sections have wildcards", MOST_WILDCARD_SECTIONS);
-        return NULL;
+        return nullptr;
     }
     return section;
 }

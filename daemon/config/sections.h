@@ -10,11 +10,11 @@ struct assignment {
     enum key key;
     struct value value;
     char *origin;
-    const struct section *section; /* NULL outside [vm] sections */
+    const struct section *section; /* Null outside [vm] sections */
     unsigned order;                /* later wins; 0 for a default */
 };
 
-/* The assignment in force for each key; NULL where a section has none. */
+/* The assignment in force for each key; null where a section has none. */
 struct choice {
     const struct assignment *of[KEY_COUNT];
 };
@@ -38,11 +38,11 @@ struct assignment *assignment_new(enum key key, const char *value, const char *o
                                   GError **error);
 void assignment_free(void *assignment);
 
-/* Finds the section with this glob, or adds it. NULL if there are too many. */
+/* Finds the section with this glob, or adds it. Null if there are too many. */
 struct section *section_for(struct config *config, const char *glob, GError **error);
 void section_free(void *section);
 
-/* Overrides `choice` with the [vm] sections that match `name` or `id`, which may be NULL. */
+/* Overrides `choice` with the [vm] sections that match `name` or `id`, which may be null. */
 void apply_sections(const struct config *config, const char *name, const char *id,
                     struct choice *choice);
 

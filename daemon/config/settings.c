@@ -6,10 +6,10 @@
 #include <limits.h>
 #include <sys/un.h>
 
-#define CHOICES(...) VALUE_CHOICE, .choices = ((const char *const[]){__VA_ARGS__, NULL})
+#define CHOICES(...) VALUE_CHOICE, .choices = ((const char *const[]){__VA_ARGS__, nullptr})
 #define SIZE_FROM(least_bytes) .least = (least_bytes), .most = LARGEST_SIZE_BYTES
 #define LONGEST_PATH (PATH_MAX - 1)
-#define LONGEST_SOCKET_PATH (sizeof((struct sockaddr_un){0}.sun_path) - 1)
+#define LONGEST_SOCKET_PATH (sizeof((struct sockaddr_un){}.sun_path) - 1)
 
 const struct setting settings[KEY_COUNT] = {
     [KEY_QMP] = {"qmp", "off", "Glob of QMP sockets, rescanned while running", VALUE_TEXT,
@@ -88,7 +88,7 @@ const struct setting settings[KEY_COUNT] = {
 
 bool find_key(const char *name, enum key *ret_key, GError **error)
 {
-    const char *names[KEY_COUNT + 1] = {NULL};
+    const char *names[KEY_COUNT + 1] = {nullptr};
     for (enum key key = 0; key < KEY_COUNT; key++) {
         names[key] = settings[key].name;
         if (g_ascii_strcasecmp(name, names[key]) == 0) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 enum key {
     KEY_QMP,
@@ -62,11 +61,9 @@ enum value_kind {
 };
 
 /* What a setting takes beside the values of its kind. */
-enum {
-    TAKES_AUTO = 1 << 0,
-    TAKES_OFF = 1 << 1,
-    TAKES_PERCENT = 1 << 2,
-};
+constexpr int TAKES_AUTO = 1 << 0;
+constexpr int TAKES_OFF = 1 << 1;
+constexpr int TAKES_PERCENT = 1 << 2;
 
 struct setting {
     const char *name;
@@ -76,7 +73,7 @@ struct setting {
     unsigned takes;
     double least;
     double most;
-    const char *const *choices; /* in the order of their enum, then NULL */
+    const char *const *choices; /* in the order of their enum, then null */
 };
 
 extern const struct setting settings[KEY_COUNT];

@@ -16,7 +16,7 @@ struct unit {
     double factor;
 };
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 static const struct unit size_units[] = {
     {WORDS("b"), 1},
@@ -24,7 +24,7 @@ static const struct unit size_units[] = {
     {WORDS("m", "mb", "mi", "mib"), MIB},
     {WORDS("g", "gb", "gi", "gib"), GIB},
     {WORDS("t", "tb", "ti", "tib"), 1024 * GIB},
-    {NULL, 0},
+    {nullptr, 0},
 };
 
 static const struct unit time_units[] = {
@@ -33,7 +33,7 @@ static const struct unit time_units[] = {
     {WORDS("m", "min", "minute", "minutes"), 60},
     {WORDS("h", "hour", "hours"), 3600},
     {WORDS("d", "day", "days"), 24 * 3600},
-    {NULL, 0},
+    {nullptr, 0},
 };
 
 char *unquote(char *text)
@@ -48,7 +48,7 @@ char *unquote(char *text)
     return memmove(text, start, (size_t)(end - start) + 1);
 }
 
-/* Returns the unit after a plain decimal number, or NULL. strtod() alone would also take signs,
+/* Returns the unit after a plain decimal number, or null. strtod() alone would also take signs,
  * "nan" and hexadecimal. */
 static const char *split_number(const char *word, double *ret_number)
 {
@@ -56,7 +56,7 @@ static const char *split_number(const char *word, double *ret_number)
     *ret_number = g_ascii_strtod(word, &end);
     size_t length = (size_t)(end - word);
     if (length == 0 || strspn(word, DIGITS ".") == 0 || strspn(word, DIGITS ".e+-") < length)
-        return NULL;
+        return nullptr;
     return end + strspn(end, " \t");
 }
 
@@ -200,13 +200,13 @@ static bool check_text(const struct setting *setting, const char *word, const ch
 static bool parse_address(const char *word, struct value *value, GError **error)
 {
     const char *port = strrchr(word, ':');
-    if (port && g_ascii_string_to_unsigned(port + 1, 10, 1, G_MAXUINT16, NULL, NULL)) {
+    if (port && g_ascii_string_to_unsigned(port + 1, 10, 1, G_MAXUINT16, nullptr, nullptr)) {
         g_autofree char *host = g_strndup(word, (size_t)(port - word));
         const char *numeric = !*host ? "0.0.0.0" : host;
         if (strcmp(host, "localhost") == 0)
             numeric = "127.0.0.1";
         g_free(value->text);
-        value->text = g_strconcat(numeric, port, NULL);
+        value->text = g_strconcat(numeric, port, nullptr);
 
         struct sockaddr_storage address;
         int length = sizeof address;

@@ -191,7 +191,7 @@ struct budget_summary controller_budget(const struct controller *controller);
 void controller_give_back(struct controller *controller, const struct host_reading *host,
                           enum departure departure, double now_s);
 
-/* What HOLD_RELEASED would cost as of the last tick, for one guest or, given NULL, for all. */
+/* What HOLD_RELEASED would cost as of the last tick, for one guest or, given null, for all. */
 struct release_cost controller_release_cost(const struct controller *controller,
                                             const struct guest *guest);
 

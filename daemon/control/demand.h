@@ -27,7 +27,7 @@ struct demand_estimate {
 /* What is worth keeping over a restart, as numbers of a fixed count and meaning. */
 size_t demand_memory_length(void);
 
-/* NULL when out of memory. Nothing allocates after this, bar a new policy. */
+/* Null when out of memory. Nothing allocates after this, bar a new policy. */
 struct demand *demand_new(const struct vm_policy *policy);
 void demand_free(struct demand *demand);
 

@@ -239,8 +239,8 @@ enum meter_event meter_take(struct meter *meter, const struct sample *sample,
     struct reading *reading = &meter->reading;
     meter->requested_s = sample->requested_s;
     reading->is_new = false;
-    reading->counts = (struct guest_counts){0};
-    reading->disks = (struct disk_counts){0};
+    reading->counts = (struct guest_counts){};
+    reading->disks = (struct disk_counts){};
     if (!sample_has_sizes(sample, facts))
         return time_silence(meter,
                             sample->freshness == SAMPLE_FAILED ? METER_UNREACHABLE : METER_SILENT);

@@ -3,7 +3,6 @@
 
 #include "control/units.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Why ballooning a VM would be useless or harmful, as far as its hypervisor can tell. */

@@ -3,8 +3,6 @@
 
 #include "control/units.h"
 
-#include <stdbool.h>
-
 enum reclaim_mode {
     RECLAIM_AUTO,
     RECLAIM_ALWAYS,

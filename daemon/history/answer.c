@@ -8,7 +8,7 @@ struct answer {
     char *path;
     struct report_query report;
     struct fits_query fits;
-    GArray *running_vms; /* NULL for a report */
+    GArray *running_vms; /* Null for a report */
     int *open_reports;
     int is_abandoned; /* atomic */
     GString *text;
@@ -23,7 +23,7 @@ struct answer {
 
 static GString *error_text(const char *cause)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     append_json(text, json_pack("{ss}", "error", cause), 0);
     return g_string_append_c(text, '\n');
 }
@@ -37,7 +37,7 @@ static GString *compose(const struct answer *answer, struct store *store, GError
 static GString *compose_from_file(const struct answer *answer, GError **error)
 {
     g_autoptr(history_store) store = store_open_to_read(answer->path, error);
-    return store ? compose(answer, store, error) : NULL;
+    return store ? compose(answer, store, error) : nullptr;
 }
 
 static void run_answer(struct job *job)
@@ -45,8 +45,8 @@ static void run_answer(struct job *job)
     struct answer *answer = (struct answer *)job;
     if (g_atomic_int_get(&answer->is_abandoned))
         return;
-    g_autoptr(GError) error = NULL;
-    GString *text = answer->path ? compose_from_file(answer, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    GString *text = answer->path ? compose_from_file(answer, &error) : nullptr;
     int64_t wall_s = answer->running_vms ? answer->fits.wall_s : answer->report.wall_s;
     if (g_error_matches(error, STORE_ERROR, STORE_DAMAGED) &&
         store_salvage(answer->path, wall_s, &error)) {
@@ -56,7 +56,7 @@ static void run_answer(struct job *job)
     /* Without history, `fits` counts every VM at its full size, and says so. */
     if (!text && (answer->running_vms || g_error_matches(error, STORE_ERROR, STORE_MISSING))) {
         g_clear_error(&error);
-        text = compose(answer, NULL, &error);
+        text = compose(answer, nullptr, &error);
     }
     answer->text = text ? text : error_text(error ? error->message : "history is off");
     malloc_trim(0); /* A report's megabytes would otherwise stay with this thread. */
@@ -130,7 +130,7 @@ struct answer *answer_fits(const struct desk *desk, const struct fits_query *que
 
 const GString *answer_text(const struct answer *answer)
 {
-    return answer->is_ready ? answer->text : NULL;
+    return answer->is_ready ? answer->text : nullptr;
 }
 
 void answer_when_ready(struct answer *answer, void (*ready)(void *context), void *context)
@@ -143,7 +143,7 @@ void answer_free(struct answer *answer)
 {
     if (!answer)
         return;
-    answer->ready = NULL;
+    answer->ready = nullptr;
     g_atomic_int_set(&answer->is_abandoned, true);
     release_answer(&answer->job);
 }

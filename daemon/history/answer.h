@@ -9,7 +9,7 @@
 /* What every question needs. */
 struct desk {
     struct workers *workers;
-    char *path;        /* NULL while history is off */
+    char *path;        /* Null while history is off */
     int *open_reports; /* an atomic rc box: the reports that nobody has freed yet */
     history_trouble *troubled;
     void *context;

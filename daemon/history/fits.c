@@ -61,8 +61,7 @@ static void take_vm(void *context, int64_t vm_id, const struct stored_vm *vm)
         g_hash_table_insert(tally->by_id, g_memdup2(&vm_id, sizeof vm_id), member);
 }
 
-static void take_day(void *context, int64_t vm_id, int64_t start_s G_GNUC_UNUSED,
-                     const struct period *period)
+static void take_day(void *context, int64_t vm_id, int64_t, const struct period *period)
 {
     struct tally *tally = context;
     struct member *member = g_hash_table_lookup(tally->by_id, &vm_id);
@@ -98,7 +97,7 @@ static bool read_tally(struct store *store, struct tally *tally, int64_t wall_s,
 
 static struct forecast forecast_sum(const struct tally *tally, double peaks_mib)
 {
-    struct day days[FORECAST_DAYS] = {0};
+    struct day days[FORECAST_DAYS] = {};
     for (size_t hour = 0; hour < G_N_ELEMENTS(tally->recorded); hour++) {
         double sum_mib = peaks_mib - tally->below_peaks_mib[hour];
         if (tally->recorded[hour])
@@ -122,7 +121,7 @@ static double joint_peak_mib(const struct forecast *sum, double peaks_mib, doubl
 
 static struct demand add_up(const struct tally *tally, const struct fits_query *query)
 {
-    struct demand demand = {0};
+    struct demand demand = {};
     double fixed_mib = 0;
     double peaks_mib = 0;
     double swings_mib = 0;
@@ -213,10 +212,11 @@ GString *compose_fits(struct store *store, const struct fits_query *query, GErro
 {
     if (query->host.available_bytes == UNKNOWN && query->host.budget_bytes == UNKNOWN) {
         g_set_error(error, STORE_ERROR, STORE_FAILED, "the host's free memory is not known");
-        return NULL;
+        return nullptr;
     }
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autoptr(GHashTable) by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free);
+    g_autoptr(GHashTable) by_id =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr);
     for (size_t i = 0; i < query->vm_count; i++) {
         struct member member = {.reading = &query->vms[i].reading};
         if (member.reading->yield != YIELD_NEVER)
@@ -226,9 +226,9 @@ GString *compose_fits(struct store *store, const struct fits_query *query, GErro
                           .by_id = by_id,
                           .from_s = series_start_s(query->wall_s, DAY_S, FORECAST_DAYS)};
     if (store && !read_tally(store, &tally, query->wall_s, error))
-        return NULL;
+        return nullptr;
     struct demand demand = add_up(&tally, query);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     append_json(text, fits_document(query, &demand), 0);
     return g_string_append_c(text, '\n');
 }

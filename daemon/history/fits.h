@@ -17,5 +17,5 @@ struct fits_query {
     size_t vm_count;
 };
 
-/* One line of JSON in ASCII. A NULL store is an empty one. */
+/* One line of JSON in ASCII. A null store is an empty one. */
 GString *compose_fits(struct store *store, const struct fits_query *query, GError **error);

@@ -200,7 +200,7 @@ static struct growth find_growth(struct forecaster *forecaster, const struct day
             return (struct growth){MAX(slope, 0), stretches[i].days - 1};
         }
     }
-    return (struct growth){0};
+    return (struct growth){};
 }
 
 static void fill_pattern(const struct curve *curve, size_t fitted_period, size_t period,
@@ -251,7 +251,7 @@ void forecast_hours(struct forecaster *forecaster, const float peaks_mib[FORECAS
         series.trust[i] = peaks_mib[i] > 0;
     }
     size_t period = usable_period(&series, DAY_HOURS);
-    struct curve curve = {0};
+    struct curve curve = {};
     if (period)
         curve = fit_curve(forecaster, &series, (struct terms){.period = period});
     fill_pattern(&curve, period, DAY_HOURS, ret_daily_mib);

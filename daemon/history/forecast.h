@@ -4,14 +4,12 @@
 
 #include <stddef.h>
 
-enum {
-    HOUR_S = 3600,
-    DAY_S = 86400,
-    DAY_HOURS = 24,
-    WEEK_DAYS = 7,
-    FORECAST_DAYS = 28,
-    FORECAST_HOURS = 14 * DAY_HOURS,
-};
+constexpr int HOUR_S = 3600;
+constexpr int DAY_S = 86400;
+constexpr int DAY_HOURS = 24;
+constexpr int WEEK_DAYS = 7;
+constexpr int FORECAST_DAYS = 28;
+constexpr int FORECAST_HOURS = 14 * DAY_HOURS;
 
 /* All zeros for a day without data. */
 struct day {

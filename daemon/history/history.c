@@ -59,7 +59,7 @@ static void run_write(struct job *job)
     g_mkdir_with_parents(folder, 0700);
     if (!write_rows(write, &write->error) && write->error->code == STORE_DAMAGED &&
         store_salvage(write->path, write->wall_s, &write->error))
-        write_rows(write, NULL);
+        write_rows(write, nullptr);
 }
 
 static void finish_write(struct job *job)
@@ -68,7 +68,7 @@ static void finish_write(struct job *job)
     write->history->waiting_writes--;
     const struct desk *desk = &write->history->desk;
     /* Once the history is off, no later write would clear the trouble. */
-    desk->troubled(desk->context, write->error && desk->path ? write->error->message : NULL);
+    desk->troubled(desk->context, write->error && desk->path ? write->error->message : nullptr);
 }
 
 static void free_write(struct job *job)
@@ -169,9 +169,10 @@ void history_free(struct history *history)
 void history_configure(struct history *history, const char *folder, int64_t limit_bytes)
 {
     if (limit_bytes == 0)
-        history->desk.troubled(history->desk.context, NULL);
+        history->desk.troubled(history->desk.context, nullptr);
     g_free(history->desk.path);
-    history->desk.path = limit_bytes > 0 ? g_build_filename(folder, HISTORY_FILE, NULL) : NULL;
+    history->desk.path =
+        limit_bytes > 0 ? g_build_filename(folder, HISTORY_FILE, nullptr) : nullptr;
     history->limit_bytes = limit_bytes;
 }
 

@@ -10,7 +10,7 @@
 struct history;
 struct answer;
 
-/* Called on the loop with each problem, and with NULL after each write that works. */
+/* Called on the loop with each problem, and with null after each write that works. */
 typedef void history_trouble(void *context, const char *problem);
 
 struct history *history_new(struct event_base *loop, history_trouble *troubled, void *context);
@@ -33,7 +33,7 @@ void history_end_tick(struct history *history);
 struct answer *history_report(struct history *history, int64_t since_s, bool with_charts);
 struct answer *history_fits(struct history *history, int64_t size_bytes);
 
-/* One line of JSON, which may hold an "error"; NULL until it is ready. */
+/* One line of JSON, which may hold an "error"; null until it is ready. */
 const GString *answer_text(const struct answer *answer);
 
 /* Called on the loop, unless the answer is ready already or is freed first. */

@@ -1,8 +1,6 @@
 /* What is known of one VM, or of the host, over a period. Periods merge into longer ones. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Sums of MiB times seconds come with the seconds for which they were known. */
 enum column {
     COLUMN_COVERED_S,

@@ -119,7 +119,7 @@ static const char *busiest_weekday(const struct forecast *forecast, int64_t wall
     static const char *const since_1970[WEEK_DAYS] = {"Thursday", "Friday",  "Saturday", "Sunday",
                                                       "Monday",   "Tuesday", "Wednesday"};
     int crest = pattern_crest(forecast->weekly_mib, WEEK_DAYS);
-    return crest < 0 ? NULL : since_1970[(wall_s / DAY_S + 1 + crest) % WEEK_DAYS];
+    return crest < 0 ? nullptr : since_1970[(wall_s / DAY_S + 1 + crest) % WEEK_DAYS];
 }
 
 static json_t *forecast_document(struct forecaster *forecaster, const struct vm_summary *vm,
@@ -159,7 +159,7 @@ GString *compose_report(struct store *store, const struct report_query *query, G
 {
     struct summary *summary = summary_read(store, query->wall_s, query->since_s, error);
     if (!summary)
-        return NULL;
+        return nullptr;
     const struct window *window = &summary->window;
     GString *text = g_string_new("{");
     append_json(text,

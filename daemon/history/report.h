@@ -13,7 +13,7 @@ struct report_query {
     bool with_charts;
 };
 
-/* One line of JSON in ASCII. A NULL store is an empty one. */
+/* One line of JSON in ASCII. A null store is an empty one. */
 GString *compose_report(struct store *store, const struct report_query *query, GError **error);
 
 /* Whole MiB in bytes; null for NAN. */

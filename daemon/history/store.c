@@ -77,16 +77,16 @@ static bool conclude(struct store *store, GError **error)
 {
     if (!store->failure)
         return true;
-    sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    sqlite3_exec(store->db, "ROLLBACK", nullptr, nullptr, nullptr);
     g_propagate_error(error, g_steal_pointer(&store->failure));
     return false;
 }
 
 static sqlite3_stmt *prepare(struct store *store, const char *sql)
 {
-    sqlite3_stmt *statement = NULL;
+    sqlite3_stmt *statement = nullptr;
     if (!store->failure)
-        check(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL));
+        check(store, sqlite3_prepare_v2(store->db, sql, -1, &statement, nullptr));
     return statement;
 }
 
@@ -100,10 +100,10 @@ static bool step(struct store *store, sqlite3_stmt *statement)
     return status == SQLITE_ROW;
 }
 
-static int keep_first_number(void *number, int count, char **texts, char **names G_GNUC_UNUSED)
+static int keep_first_number(void *number, int count, char **texts, char **)
 {
     if (count > 0 && texts[0])
-        *(int64_t *)number = g_ascii_strtoll(texts[0], NULL, 10);
+        *(int64_t *)number = g_ascii_strtoll(texts[0], nullptr, 10);
     return 0;
 }
 
@@ -116,8 +116,8 @@ static int64_t run(struct store *store, const char *format, ...)
     va_end(arguments);
     int64_t number = 0;
     if (!store->failure)
-        check(store,
-              sql ? sqlite3_exec(store->db, sql, keep_first_number, &number, NULL) : SQLITE_NOMEM);
+        check(store, sql ? sqlite3_exec(store->db, sql, keep_first_number, &number, nullptr)
+                         : SQLITE_NOMEM);
     sqlite3_free(sql);
     return number;
 }
@@ -139,8 +139,8 @@ static struct store *open_file(const char *path, int flags)
     struct store *store = g_new0(struct store, 1);
     store->path = g_strdup(path);
     /* SQLite would take some relative names for a URI, or for a database in memory. */
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    check(store, sqlite3_open_v2(absolute, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
+    g_autofree char *absolute = g_canonicalize_filename(path, nullptr);
+    check(store, sqlite3_open_v2(absolute, &store->db, flags | SQLITE_OPEN_NOMUTEX, nullptr));
     sqlite3_busy_timeout(store->db, LOCK_PATIENCE_MS);
     run(store,
         "PRAGMA cache_size = -512; PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON");
@@ -153,7 +153,7 @@ static struct store *opened(struct store *store, GError **error)
     if (conclude(store, error))
         return store;
     store_close(store);
-    return NULL;
+    return nullptr;
 }
 
 struct store *store_open_to_write(const char *path, GError **error)
@@ -238,7 +238,7 @@ static void add_rows(struct store *store, const struct batch_row *rows, size_t c
     for (size_t i = 0; i < count && !store->failure; i++) {
         const struct stored_vm *vm = &rows[i].vm;
         sqlite3_bind_int64(merge, 3, vm->key ? note_vm(store, update, vm, wall_s) : HOST_ID);
-        for (int column = 0; column < COLUMN_COUNT; column++) /* NAN is bound as NULL. */
+        for (int column = 0; column < COLUMN_COUNT; column++) /* NAN is bound as null. */
             sqlite3_bind_double(merge, 4 + column, rows[i].period.values[column]);
         for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
             int span_s = tier_kinds[tier].span_s;
@@ -333,14 +333,14 @@ static void copy_readable(struct store *store, int64_t wall_s)
 
 bool store_salvage(const char *path, int64_t wall_s, GError **damage)
 {
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    g_autofree char *aside = g_strconcat(absolute, ".damaged", NULL);
-    g_autofree char *journal = g_strconcat(absolute, "-journal", NULL);
+    g_autofree char *absolute = g_canonicalize_filename(path, nullptr);
+    g_autofree char *aside = g_strconcat(absolute, ".damaged", nullptr);
+    g_autofree char *journal = g_strconcat(absolute, "-journal", nullptr);
     if (rename(path, aside) != 0)
         return false;
     unlink(journal);
     g_prefix_error(damage, "moved to " HISTORY_FILE ".damaged, keeping what could be read: ");
-    g_autoptr(history_store) store = store_open_to_write(path, NULL);
+    g_autoptr(history_store) store = store_open_to_write(path, nullptr);
     if (!store)
         return false;
     /* With a writable schema, SQLite also reads a file that was cut short. */

@@ -42,7 +42,7 @@ struct stored_vm {
 void stored_vm_clear(struct stored_vm *vm);
 
 struct batch_row {
-    struct stored_vm vm; /* with a NULL key for the host */
+    struct stored_vm vm; /* with a null key for the host */
     struct period period;
 };
 
@@ -71,7 +71,7 @@ struct scan {
     enum tier tier;
     int64_t from_s;
     int64_t to_s;
-    const enum column *columns; /* The others are NAN. NULL means all. */
+    const enum column *columns; /* The others are NAN. Null means all. */
     size_t column_count;
     void (*visit)(void *context, int64_t vm_id, int64_t start_s, const struct period *period);
     void *context;

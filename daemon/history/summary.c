@@ -47,7 +47,7 @@ static struct vm_summary *add_vm(struct gathering *gathering, int64_t vm_id, int
     struct summary *summary = gathering->summary;
     if (summary->vms->len == MOST_REPORTED_VMS) {
         summary->has_more_vms = true;
-        return NULL;
+        return nullptr;
     }
     struct vm_summary *vm = g_new0(struct vm_summary, 1);
     vm->last_start_s = start_s;
@@ -124,7 +124,7 @@ static bool gather(struct store *store, struct gathering *gathering, GError **er
     const struct window *window = &gathering->summary->window;
     int64_t to_s = window->to_s;
     const struct scan scans[] = {
-        {window->tier, window->from_s, to_s, NULL, 0, take_period, gathering},
+        {window->tier, window->from_s, to_s, nullptr, 0, take_period, gathering},
         {TIER_DAYS, series_start_s(to_s, DAY_S, FORECAST_DAYS), to_s, of_days,
          G_N_ELEMENTS(of_days), take_day, gathering},
         {TIER_HOURS, series_start_s(to_s, HOUR_S, FORECAST_HOURS), to_s, of_hours,
@@ -155,11 +155,11 @@ struct summary *summary_read(struct store *store, int64_t wall_s, int64_t since_
     for (size_t i = 0; i < MOST_CHART_POINTS; i++)
         summary->host_chart[i] = blank_period();
 
-    g_autoptr(GHashTable) vms = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) vms = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr);
     struct gathering gathering = {.summary = summary, .vms = vms};
     if (store && !gather(store, &gathering, error)) {
         summary_free(summary);
-        return NULL;
+        return nullptr;
     }
     /* Periods can outlast their VM's record in a salvaged file. */
     for (guint i = summary->vms->len; i-- > 0;)

@@ -4,10 +4,8 @@
 #include "history/forecast.h"
 #include "history/store.h"
 
-enum {
-    MOST_CHART_POINTS = 96,
-    MOST_REPORTED_VMS = 2000, /* the most recently seen */
-};
+constexpr int MOST_CHART_POINTS = 96;
+constexpr int MOST_REPORTED_VMS = 2000; /* the most recently seen */
 
 /* Periods are whole, so it starts at or before the time asked for. */
 struct window {
@@ -47,7 +45,7 @@ struct summary {
     bool has_more_vms;
 };
 
-/* A NULL store is an empty one. */
+/* A null store is an empty one. */
 struct summary *summary_read(struct store *store, int64_t wall_s, int64_t since_s, GError **error);
 void summary_free(struct summary *summary);
 

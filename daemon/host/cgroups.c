@@ -24,13 +24,13 @@ struct cgroup {
     char *path; /* as in /proc/PID/cgroup, but the root is "" */
     struct cgroup *parent;
     unsigned member_count;     /* in it or below it */
-    struct kernel_file *files; /* NULL until its limit is first read */
+    struct kernel_file *files; /* Null until its limit is first read */
     int slot;                  /* in host_reading.limits */
 };
 
 struct member {
     pid_t pid;
-    struct cgroup *cgroup; /* NULL if it has none that we can see */
+    struct cgroup *cgroup; /* Null if it has none that we can see */
     bool is_outside_namespace;
     int additions;
 };
@@ -68,7 +68,7 @@ static void cgroup_free(void *data)
 /* Counts a member in the cgroup at `path` and in each ancestor. */
 static struct cgroup *join(struct cgroups *cgroups, const char *path)
 {
-    struct cgroup *cgroup = NULL;
+    struct cgroup *cgroup = nullptr;
     for (size_t length = 0;; length += 1 + strcspn(path + length + 1, "/")) {
         g_autofree char *ancestor = g_strndup(path, length);
         cgroup = find_or_add(cgroups, ancestor, cgroup);
@@ -102,7 +102,7 @@ static void look_up(struct cgroups *cgroups, struct member *member)
     /* Joins first, so that the cgroups that it stays in keep their slots. */
     struct member before = *member;
     member->is_outside_namespace = g_str_has_prefix(path, "/..");
-    member->cgroup = member->is_outside_namespace ? NULL : join(cgroups, path);
+    member->cgroup = member->is_outside_namespace ? nullptr : join(cgroups, path);
     cgroups->outsider_count += member->is_outside_namespace;
     leave(cgroups, &before);
 }
@@ -143,9 +143,9 @@ struct cgroups *cgroups_new(const char *root)
 {
     struct cgroups *cgroups = g_new0(struct cgroups, 1);
     cgroups->root = g_strdup(root);
-    cgroups->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cgroup_free);
-    cgroups->members = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
-    cgroups->top = find_or_add(cgroups, "", NULL);
+    cgroups->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, cgroup_free);
+    cgroups->members = g_hash_table_new_full(g_int_hash, g_int_equal, nullptr, g_free);
+    cgroups->top = find_or_add(cgroups, "", nullptr);
 
     /* A limit on both the daemon and one VM is shared, and not that VM's own. */
     cgroups_add_process(cgroups, getpid());
@@ -165,7 +165,7 @@ static void open_files(const char *root, struct cgroup *cgroup)
 {
     static const char *const names[FILE_COUNT] = {"memory.max", "memory.high", "memory.current",
                                                   "memory.stat"};
-    g_autofree char *directory = g_strconcat(root, "/sys/fs/cgroup", cgroup->path, NULL);
+    g_autofree char *directory = g_strconcat(root, "/sys/fs/cgroup", cgroup->path, nullptr);
     cgroup->files = g_new(struct kernel_file, FILE_COUNT);
     for (int i = 0; i < FILE_COUNT; i++)
         cgroup->files[i] = kernel_file_open(directory, names[i]);
@@ -201,7 +201,7 @@ static struct memory_limit read_limit(const char *root, struct cgroup *cgroup)
     int64_t limit_bytes = min_bytes(read_bytes(&files[MEMORY_MAX], LARGEST_SIZE_BYTES),
                                     read_bytes(&files[MEMORY_HIGH], LARGEST_SIZE_BYTES));
     if (limit_bytes == LARGEST_SIZE_BYTES)
-        return (struct memory_limit){0};
+        return (struct memory_limit){};
 
     int64_t used_bytes = read_bytes(&files[MEMORY_CURRENT], 0) - reclaimable_bytes(cgroup);
     return (struct memory_limit){limit_bytes,
@@ -232,7 +232,7 @@ static uint64_t slot_bit(const struct cgroup *cgroup)
 static void fill_slot(struct cgroups *cgroups, struct cgroup *cgroup, uint64_t *taken_mask,
                       struct host_reading *reading)
 {
-    struct memory_limit limit = {0};
+    struct memory_limit limit = {};
     if (cgroup->member_count >= 2 && !is_whole_host(cgroups, cgroup))
         limit = read_limit(cgroups->root, cgroup);
 
@@ -255,10 +255,10 @@ void cgroups_read(struct cgroups *cgroups, struct host_reading *reading)
     void *cgroup;
     uint64_t taken_mask = 0;
     g_hash_table_iter_init(&each, cgroups->by_path);
-    while (g_hash_table_iter_next(&each, NULL, &cgroup))
+    while (g_hash_table_iter_next(&each, nullptr, &cgroup))
         taken_mask |= slot_bit(cgroup);
     g_hash_table_iter_init(&each, cgroups->by_path);
-    while (g_hash_table_iter_next(&each, NULL, &cgroup))
+    while (g_hash_table_iter_next(&each, nullptr, &cgroup))
         fill_slot(cgroups, cgroup, &taken_mask, reading);
 }
 
@@ -266,7 +266,7 @@ uint64_t cgroups_limit_mask(struct cgroups *cgroups, pid_t pid)
 {
     const struct member *member = g_hash_table_lookup(cgroups->members, &pid);
     uint64_t mask = 0;
-    for (const struct cgroup *each = member ? member->cgroup : NULL; each; each = each->parent)
+    for (const struct cgroup *each = member ? member->cgroup : nullptr; each; each = each->parent)
         mask |= slot_bit(each);
     return mask;
 }

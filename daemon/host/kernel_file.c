@@ -9,7 +9,7 @@
 
 struct kernel_file kernel_file_open(const char *directory, const char *name)
 {
-    char *path = g_strconcat(directory, "/", name, NULL);
+    char *path = g_strconcat(directory, "/", name, nullptr);
     return (struct kernel_file){path, open(path, O_RDONLY | O_CLOEXEC)};
 }
 
@@ -50,14 +50,15 @@ const char *after_label(const char *text, const char *label)
         if (at == text || at[-1] == '\n')
             return at + strlen(label);
     }
-    return NULL;
+    return nullptr;
 }
 
 int64_t leading_bytes(const char *text, int64_t unit_bytes)
 {
     if (!text || !g_ascii_isdigit(text[strspn(text, " \t")]))
         return UNKNOWN;
-    return min_bytes(g_ascii_strtoll(text, NULL, 10), LARGEST_SIZE_BYTES / unit_bytes) * unit_bytes;
+    return min_bytes(g_ascii_strtoll(text, nullptr, 10), LARGEST_SIZE_BYTES / unit_bytes) *
+           unit_bytes;
 }
 
 int64_t labelled_bytes(const char *text, const char *label, int64_t unit_bytes)
@@ -68,6 +69,6 @@ int64_t labelled_bytes(const char *text, const char *label, int64_t unit_bytes)
 double pressure_percent(const char *text)
 {
     const char *some = after_label(text, "some ");
-    const char *average = some ? strstr(some, "avg60=") : NULL;
-    return average ? g_ascii_strtod(average + strlen("avg60="), NULL) : 0;
+    const char *average = some ? strstr(some, "avg60=") : nullptr;
+    return average ? g_ascii_strtod(average + strlen("avg60="), nullptr) : 0;
 }

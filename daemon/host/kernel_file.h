@@ -1,7 +1,6 @@
 /* The small text files of /proc and /sys. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Stays open between reads, so that a read is one call and needs no new descriptor. */
@@ -24,10 +23,10 @@ const char *kernel_file_read(struct kernel_file *file, struct kernel_text *buffe
 const char *read_kernel_file_once(const char *directory, const char *name,
                                   struct kernel_text *buffer);
 
-/* What follows `label` on the line that starts with it, or NULL. */
+/* What follows `label` on the line that starts with it, or null. */
 const char *after_label(const char *text, const char *label);
 
-/* The number that starts `text`, times `unit_bytes`. UNKNOWN for NULL, or for a word like "max". */
+/* The number that starts `text`, times `unit_bytes`. UNKNOWN for null, or for a word like "max". */
 int64_t leading_bytes(const char *text, int64_t unit_bytes);
 
 /* The number after `label`, times `unit_bytes`; 0 if there is none. */

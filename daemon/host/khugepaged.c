@@ -1,17 +1,16 @@
 #include "host/khugepaged.h"
 
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* -1 if there is no such file, or no count in it. */
 static int read_count(const char *path)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     gint64 count = -1;
-    if (g_file_get_contents(path, &text, NULL, NULL))
-        g_ascii_string_to_signed(g_strstrip(text), 10, 0, G_MAXINT, &count, NULL);
+    if (g_file_get_contents(path, &text, nullptr, nullptr))
+        g_ascii_string_to_signed(g_strstrip(text), 10, 0, G_MAXINT, &count, nullptr);
     return (int)count;
 }
 

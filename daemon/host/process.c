@@ -13,7 +13,7 @@ enum process_kind process_kind(pid_t pid)
 {
     static const char *const relays[] = {"socat\n",    "nc\n",        "ncat\n",
                                          "ssh\n",      "sshd\n",      "systemd\n",
-                                         "libvirtd\n", "virtqemud\n", NULL};
+                                         "libvirtd\n", "virtqemud\n", nullptr};
     g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
     struct kernel_text buffer;
     const char *name = read_kernel_file_once(directory, "comm", &buffer);
@@ -45,11 +45,11 @@ static bool holds_passthrough_device(const char *directory)
 {
     static const char *const devices[] = {"/dev/vfio/", "/dev/iommu", "/dev/vhost-vdpa",
                                           "anon_inode:[vfio-device]"};
-    g_autofree char *descriptors = g_build_filename(directory, "fd", NULL);
-    g_autoptr(GDir) listing = g_dir_open(descriptors, 0, NULL);
+    g_autofree char *descriptors = g_build_filename(directory, "fd", nullptr);
+    g_autoptr(GDir) listing = g_dir_open(descriptors, 0, nullptr);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *link = g_build_filename(descriptors, name, NULL);
-        g_autofree char *target = g_file_read_link(link, NULL);
+        g_autofree char *link = g_build_filename(descriptors, name, nullptr);
+        g_autofree char *target = g_file_read_link(link, nullptr);
         for (size_t i = 0; target && i < G_N_ELEMENTS(devices); i++) {
             if (g_str_has_prefix(target, devices[i]))
                 return true;

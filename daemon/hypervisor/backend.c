@@ -23,7 +23,7 @@ void vm_setting_clear(void *setting)
 
 void vm_clear(struct vm *vm)
 {
-    vm_set_settings(vm, NULL, 0);
+    vm_set_settings(vm, nullptr, 0);
     g_free(vm->key);
     g_free(vm->name);
     g_free(vm->id);

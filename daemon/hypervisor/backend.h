@@ -32,7 +32,7 @@ bool vm_set_settings(struct vm *vm, const struct vm_setting *settings, size_t co
 /* Takes a `struct vm_setting *`, as the clear function of a GArray. */
 void vm_setting_clear(void *setting);
 
-/* Tells the listener if `problem`, which may be NULL, differs from `*reported`, and keeps a copy
+/* Tells the listener if `problem`, which may be null, differs from `*reported`, and keeps a copy
  * there. */
 void report_trouble(const struct hypervisor_listener *listener, const char *subject,
                     char **reported, const char *problem);

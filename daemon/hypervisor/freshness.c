@@ -18,7 +18,7 @@
 
 struct statistics no_statistics(void)
 {
-    struct statistics statistics = {0};
+    struct statistics statistics = {};
     for (size_t i = 0; i < STATISTIC_COUNT; i++)
         statistics.figures[i] = UNKNOWN;
     return statistics;

@@ -53,7 +53,7 @@ struct vm {
     const char *backend; /* "qmp", "libvirt", "proxmox" or "incus" */
     char *key;           /* the same over restarts: "qmp:PATH", "libvirt:UUID", "proxmox:ID" */
     char *name;
-    char *id;              /* Proxmox's; else NULL */
+    char *id;              /* Proxmox's; else null */
     struct vm_facts facts; /* bar `cpu_clock_readable` and `limit_mask` */
     struct vm_setup setup;
     pid_t pid;                    /* QEMU's; 0 if unknown */
@@ -76,10 +76,10 @@ struct hypervisor_listener {
     void (*happened)(void *context, struct vm *vm, enum vm_event event);
     /* The figures of the QEMU process are left UNKNOWN. */
     void (*sampled)(void *context, struct vm *vm, const struct sample *sample);
-    void (*resized)(void *context, struct vm *vm, const char *error); /* NULL: it was taken */
+    void (*resized)(void *context, struct vm *vm, const char *error); /* Null: it was taken */
     void (*vanished)(void *context, struct vm *vm);
     /* A socket or a connection is unusable (`problem` says why and what to do), or is no longer so
-     * (NULL). Called when that changes, not on each retry. */
+     * (null). Called when that changes, not on each retry. */
     void (*troubled)(void *context, const char *subject, const char *problem);
 };
 

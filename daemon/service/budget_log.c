@@ -40,20 +40,20 @@ void budget_log_update(struct budget_log *log, const struct daemon *daemon,
     int64_t capacity_bytes = max_bytes(budget->capacity_bytes, 0);
     if (budget->shortage && !log->is_short) {
         g_autofree char *figures = excess_text("want", budget->wanted_bytes, capacity_bytes);
-        journal_log(journal, MESSAGE_SHORTAGE, NULL, "%s: %s. Taking what they can spare.%s",
+        journal_log(journal, MESSAGE_SHORTAGE, nullptr, "%s: %s. Taking what they can spare.%s",
                     wording.shortage, figures, mark);
     }
     if (budget->needs_exceed_capacity && !log->do_needs_exceed) {
         g_autofree char *figures = excess_text("need", budget->needed_bytes, capacity_bytes);
         journal_log(journal, daemon->is_dry_run ? MESSAGE_SHORTAGE : MESSAGE_NEEDS_EXCEED_HOST,
-                    NULL,
+                    nullptr,
                     "The VMs need more than can be given: %s. Growth is rationed by shares. %s%s",
                     figures, wording.remedy, mark);
     }
     if (!budget->needs_exceed_capacity && log->do_needs_exceed)
-        journal_log(journal, MESSAGE_SHORTAGE_OVER, NULL, "The VMs' needs fit again.%s", mark);
+        journal_log(journal, MESSAGE_SHORTAGE_OVER, nullptr, "The VMs' needs fit again.%s", mark);
     if (!budget->shortage && log->is_short)
-        journal_log(journal, MESSAGE_SHORTAGE_OVER, NULL,
+        journal_log(journal, MESSAGE_SHORTAGE_OVER, nullptr,
                     "The shortage is over: there is %s for the VMs.%s",
                     size_text(capacity_bytes).text, mark);
     *log = (struct budget_log){budget->shortage, budget->needs_exceed_capacity};

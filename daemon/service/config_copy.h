@@ -8,5 +8,5 @@
 /* Does nothing outside systemd. */
 void config_copy_keep(const struct config *config, struct troubles *troubles);
 
-/* NULL if there is none. */
+/* Null if there is none. */
 struct config *config_copy_load(void);

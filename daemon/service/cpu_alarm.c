@@ -23,14 +23,14 @@ struct cpu_alarm {
     int id;
     clockid_t clock;
     timer_t timer;
-    struct event *poll; /* in place of a timer that the kernel refused; else NULL */
+    struct event *poll; /* in place of a timer that the kernel refused; else null */
     double start_s;
     double set_s;
     void (*rang)(void *context);
     void *context;
 };
 
-static void on_signals(evutil_socket_t fd, short what G_GNUC_UNUSED, void *context)
+static void on_signals(evutil_socket_t fd, short, void *context)
 {
     struct cpu_alarms *alarms = context;
     struct signalfd_siginfo signals[SIGNALS_PER_READ];
@@ -49,13 +49,13 @@ struct cpu_alarms *cpu_alarms_new(struct event_base *loop)
     sigaddset(&signals, CPU_ALARM_SIGNAL);
     int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     if (fd < 0)
-        return NULL;
+        return nullptr;
 
     struct cpu_alarms *alarms = g_new0(struct cpu_alarms, 1);
     alarms->signals_fd = fd;
     alarms->by_id = g_hash_table_new(g_int_hash, g_int_equal);
     alarms->readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_signals, alarms);
-    event_add(alarms->readable, NULL);
+    event_add(alarms->readable, nullptr);
     return alarms;
 }
 
@@ -79,7 +79,7 @@ static double read_clock_s(const struct cpu_alarm *alarm)
 }
 
 /* Looks again when one busy CPU could have used up the rest. */
-static void on_poll(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_poll(evutil_socket_t, short, void *context)
 {
     struct cpu_alarm *alarm = context;
     double left_s = alarm->start_s + alarm->set_s - read_clock_s(alarm);
@@ -102,7 +102,7 @@ struct cpu_alarm *cpu_alarm_new(struct cpu_alarms *alarms, pid_t pid, void (*ran
                               .sigev_signo = CPU_ALARM_SIGNAL,
                               .sigev_value.sival_int = alarm.id};
     if (pid <= 0 || clock_getcpuclockid(pid, &alarm.clock) != 0)
-        return NULL;
+        return nullptr;
 
     struct cpu_alarm *kept = g_memdup2(&alarm, sizeof alarm);
     /* Recent kernels want the right to signal the process, which the service has given up. */
@@ -141,11 +141,11 @@ void cpu_alarm_set(struct cpu_alarm *alarm, double cpu_s)
         timer_set(alarm->poll, 0);
         return;
     }
-    struct itimerspec when = {0};
+    struct itimerspec when = {};
     if (isfinite(cpu_s)) {
         double whole_s;
         when.it_value.tv_nsec = (long)(modf(alarm->start_s + cpu_s, &whole_s) * 1e9);
         when.it_value.tv_sec = (time_t)whole_s;
     }
-    timer_settime(alarm->timer, TIMER_ABSTIME, &when, NULL);
+    timer_settime(alarm->timer, TIMER_ABSTIME, &when, nullptr);
 }

@@ -15,11 +15,11 @@
 struct cpu_alarms;
 struct cpu_alarm;
 
-/* NULL, with errno, on failure. */
+/* Null, with errno, on failure. */
 struct cpu_alarms *cpu_alarms_new(struct event_base *loop);
 void cpu_alarms_free(struct cpu_alarms *alarms);
 
-/* NULL if the process's clock cannot be watched. */
+/* Null if the process's clock cannot be watched. */
 struct cpu_alarm *cpu_alarm_new(struct cpu_alarms *alarms, pid_t pid, void (*rang)(void *context),
                                 void *context);
 void cpu_alarm_free(struct cpu_alarm *alarm);

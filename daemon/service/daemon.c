@@ -57,7 +57,7 @@ static void decide(struct daemon *daemon, double now_s)
     daemon->ticked_s = now_s;
 }
 
-static void on_tick(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_tick(evutil_socket_t, short, void *context)
 {
     struct daemon *daemon = context;
     double now_s = clock_now_s();
@@ -119,10 +119,10 @@ static bool attach(struct daemon *daemon)
     daemon->ticked_s = clock_now_s();
     apply_policy(daemon);
 
-    g_autofree char *problem = NULL;
+    g_autofree char *problem = nullptr;
     daemon->state = state_open(daemon->loop, settings->state_dir, daemon->is_dry_run, &problem);
     if (problem)
-        journal_log(daemon->journal, MESSAGE_TROUBLE, NULL, "%s", problem);
+        journal_log(daemon->journal, MESSAGE_TROUBLE, nullptr, "%s", problem);
     if (!has_work(daemon))
         return false;
 
@@ -177,7 +177,7 @@ static void finish_restart(struct daemon *daemon)
         give_back(daemon, DEPARTURE_CRASH, PHASE_STOPPING);
 }
 
-static void on_wait(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_wait(evutil_socket_t, short, void *context)
 {
     struct daemon *daemon = context;
     bool done = daemon->phase == PHASE_RUNNING ? vm_list_is_surveyed(daemon->vm_list)
@@ -241,23 +241,23 @@ static void adopt_config(struct daemon *daemon, struct config *config)
 static void reload(struct daemon *daemon)
 {
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, g_get_monotonic_time());
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct config *config =
         config_load(daemon->options->config_path, daemon->options->overrides, &error);
     daemon->last_reload_failed =
         !config || !endpoints_reconfigure(daemon->endpoints, config_daemon(config), &error);
     if (daemon->last_reload_failed) {
         config_free(config);
-        journal_log(daemon->journal, MESSAGE_RELOAD_FAILED, NULL,
+        journal_log(daemon->journal, MESSAGE_RELOAD_FAILED, nullptr,
                     "Reload failed, so the old configuration stays in force: %s", error->message);
     } else {
         adopt_config(daemon, config);
-        journal_log(daemon->journal, MESSAGE_RELOADED, NULL, "Reloaded the configuration.");
+        journal_log(daemon->journal, MESSAGE_RELOADED, nullptr, "Reloaded the configuration.");
     }
     sd_notify(0, "READY=1");
 }
 
-static void on_signal(evutil_socket_t fd, short what G_GNUC_UNUSED, void *context)
+static void on_signal(evutil_socket_t fd, short, void *context)
 {
     struct daemon *daemon = context;
     struct signalfd_siginfo signal;
@@ -292,7 +292,7 @@ void daemon_block_signals(void)
 {
     sigset_t signals = control_signals();
     sigaddset(&signals, CPU_ALARM_SIGNAL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
@@ -316,12 +316,12 @@ static bool set_up(struct daemon *daemon, int signals_fd, GError **error)
     daemon->tick_timer = event_new(daemon->loop, -1, EV_PERSIST, on_tick, daemon);
     daemon->wait_timer = event_new(daemon->loop, -1, EV_PERSIST, on_wait, daemon);
     daemon->signals = event_new(daemon->loop, signals_fd, EV_READ | EV_PERSIST, on_signal, daemon);
-    event_add(daemon->signals, NULL);
+    event_add(daemon->signals, nullptr);
     if (daemon->options->job != JOB_SERVE)
         return true;
     daemon->history = history_feed_open(daemon);
     daemon->endpoints = endpoints_open(daemon, error);
-    return daemon->endpoints != NULL;
+    return daemon->endpoints != nullptr;
 }
 
 static void tear_down(struct daemon *daemon)
@@ -347,8 +347,9 @@ static void start_serving(struct daemon *daemon)
     config_copy_keep(daemon->config, daemon->troubles);
     host_tuning_follow(daemon->journal, daemon->config);
     history_feed_configure(daemon);
-    daemon->recording = recording_configure(NULL, daemon);
-    journal_log(daemon->journal, MESSAGE_STARTED, NULL, "aerostatd " AEROSTAT_VERSION " started%s.",
+    daemon->recording = recording_configure(nullptr, daemon);
+    journal_log(daemon->journal, MESSAGE_STARTED, nullptr,
+                "aerostatd " AEROSTAT_VERSION " started%s.",
                 daemon->is_dry_run ? " as a dry run: no balloon will move" : "");
     sd_notify(0, "READY=1");
 }
@@ -360,9 +361,9 @@ int daemon_run(const struct daemon_options *options, struct config *config, stru
     bool serves = options->job == JOB_SERVE;
     sigset_t signals = control_signals();
     int signals_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!set_up(&daemon, signals_fd, &error)) {
-        journal_log(journal, MESSAGE_CANNOT_START, NULL, "Cannot start: %s", error->message);
+        journal_log(journal, MESSAGE_CANNOT_START, nullptr, "Cannot start: %s", error->message);
     } else if (attach(&daemon)) {
         if (serves)
             start_serving(&daemon);
@@ -371,7 +372,7 @@ int daemon_run(const struct daemon_options *options, struct config *config, stru
     tear_down(&daemon);
     close(signals_fd);
     if (serves && !error)
-        journal_log(journal, MESSAGE_STOPPED, NULL, "aerostatd stopped%s.",
+        journal_log(journal, MESSAGE_STOPPED, nullptr, "aerostatd stopped%s.",
                     daemon.phase == PHASE_RESTARTING ? " for a restart: sizes stay" : "");
     return error ? EXIT_FAILURE : EXIT_SUCCESS;
 }

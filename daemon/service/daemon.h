@@ -26,7 +26,7 @@ struct daemon_options {
     enum daemon_job job;
     enum departure departure; /* how it gives memory back when it stops */
     bool skips_restart;       /* JOB_GIVE_BACK does nothing between the two halves of a restart */
-    const char *config_path;  /* NULL for the default */
+    const char *config_path;  /* Null for the default */
     char **overrides;
 };
 
@@ -49,8 +49,8 @@ struct daemon {
     struct state *state;
     struct vm_list *vm_list;
     struct endpoints *endpoints;
-    struct recording *recording; /* NULL without record_dir */
-    struct history *history;     /* NULL unless it serves */
+    struct recording *recording; /* Null without record_dir */
+    struct history *history;     /* Null unless it serves */
     struct budget_log budget_log;
 
     struct event *signals;

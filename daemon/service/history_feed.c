@@ -87,7 +87,7 @@ static struct host_figures figures_of(const struct daemon *daemon)
 void history_feed(const struct daemon *daemon, double now_s)
 {
     struct host_figures host = figures_of(daemon);
-    history_begin_tick(daemon->history, &host, now_s, time(NULL));
+    history_begin_tick(daemon->history, &host, now_s, time(nullptr));
     const GPtrArray *vms = daemon->vm_list->vms;
     for (guint i = 0; i < vms->len; i++) {
         const struct managed_vm *vm = vms->pdata[i];

@@ -10,22 +10,22 @@ static void tune(struct journal *journal, bool is_wanted)
         return;
 
     /* A reboot clears this folder, as it resets the setting. */
-    g_autofree char *saved_path = g_build_filename(directory, "max_ptes_none.saved", NULL);
-    g_autoptr(GError) error = NULL;
+    g_autofree char *saved_path = g_build_filename(directory, "max_ptes_none.saved", nullptr);
+    g_autoptr(GError) error = nullptr;
     int former = is_wanted ? khugepaged_stop_refilling(setting_path, saved_path, &error)
                            : khugepaged_restore(setting_path, saved_path, &error);
     if (error)
-        journal_log(journal, MESSAGE_HOST_NOT_TUNED, NULL,
+        journal_log(journal, MESSAGE_HOST_NOT_TUNED, nullptr,
                     "Cannot %s khugepaged's max_ptes_none: %s", is_wanted ? "set" : "restore",
                     error->message);
     else if (former != KHUGEPAGED_UNCHANGED && is_wanted)
-        journal_log(journal, MESSAGE_HOST_TUNED, NULL,
+        journal_log(journal, MESSAGE_HOST_TUNED, nullptr,
                     "Set khugepaged's max_ptes_none from %d to 0, so that huge pages do not refill "
                     "the memory that guests give up. tune_host = no turns this off.",
                     former);
     else if (former != KHUGEPAGED_UNCHANGED)
-        journal_log(journal, MESSAGE_HOST_TUNED, NULL, "Set khugepaged's max_ptes_none back to %d.",
-                    former);
+        journal_log(journal, MESSAGE_HOST_TUNED, nullptr,
+                    "Set khugepaged's max_ptes_none back to %d.", former);
 }
 
 void host_tuning_follow(struct journal *journal, const struct config *config)

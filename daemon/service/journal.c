@@ -107,7 +107,7 @@ static void report_drops(struct job *job)
     if (count == 0 || workers_backlog(journal->workers) > MOST_WAITING_ENTRIES / 2)
         return;
     journal->reported_drops = journal->dropped_entries;
-    journal_log(journal, MESSAGE_ENTRIES_DROPPED, NULL,
+    journal_log(journal, MESSAGE_ENTRIES_DROPPED, nullptr,
                 "%" PRIu64 " log entries were dropped, as the log was not being read.", count);
 }
 
@@ -127,14 +127,14 @@ static void add_size(GPtrArray *texts, const char *name, int64_t bytes)
 static void add_fields(GPtrArray *texts, enum message message, const struct message_fields *fields,
                        const char *line)
 {
-    g_ptr_array_add(texts, g_strconcat("MESSAGE=", line, NULL));
-    g_ptr_array_add(texts, g_strconcat("MESSAGE_ID=", messages[message].id, NULL));
+    g_ptr_array_add(texts, g_strconcat("MESSAGE=", line, nullptr));
+    g_ptr_array_add(texts, g_strconcat("MESSAGE_ID=", messages[message].id, nullptr));
     g_ptr_array_add(texts, g_strdup_printf("PRIORITY=%d", messages[message].priority));
     g_ptr_array_add(texts, g_strdup("SYSLOG_IDENTIFIER=aerostatd"));
     if (fields->vm)
-        g_ptr_array_add(texts, g_strconcat("VM=", fields->vm, NULL));
+        g_ptr_array_add(texts, g_strconcat("VM=", fields->vm, nullptr));
     if (fields->reason)
-        g_ptr_array_add(texts, g_strconcat("REASON=", fields->reason, NULL));
+        g_ptr_array_add(texts, g_strconcat("REASON=", fields->reason, nullptr));
     add_size(texts, "OLD_BYTES", fields->old_bytes);
     add_size(texts, "NEW_BYTES", fields->new_bytes);
     add_size(texts, "NEED_BYTES", fields->need_bytes);
@@ -153,7 +153,7 @@ void journal_log(struct journal *journal, enum message message, const struct mes
         return;
     }
 
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     if (fields->vm)
         g_string_printf(line, "%s: ", fields->vm);
     va_list arguments;
@@ -169,6 +169,6 @@ void journal_log(struct journal *journal, enum message message, const struct mes
     if (journal->is_journald)
         add_fields(entry->texts, message, fields, line->str);
     else
-        g_ptr_array_add(entry->texts, g_strconcat(line->str, "\n", NULL));
+        g_ptr_array_add(entry->texts, g_strconcat(line->str, "\n", nullptr));
     workers_submit(journal->workers, &entry->job);
 }

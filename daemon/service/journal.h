@@ -36,7 +36,7 @@ enum message {
     MESSAGE_COUNT,
 };
 
-/* Journal fields beside the sentence. Those that are NULL or 0 are left out. */
+/* Journal fields beside the sentence. Those that are null or 0 are left out. */
 struct message_fields {
     const char *vm; /* printable; it also starts the sentence */
     const char *reason;
@@ -53,7 +53,7 @@ void journal_close(struct journal *journal); /* Waits briefly for what is not ye
 /* Nothing is written after this. */
 void journal_mute(struct journal *journal);
 
-/* `fields` may be NULL. The text must be printable already. */
+/* `fields` may be null. The text must be printable already. */
 void journal_log(struct journal *journal, enum message message, const struct message_fields *fields,
                  const char *format, ...) G_GNUC_PRINTF(4, 5);
 

@@ -23,7 +23,7 @@ struct arguments {
 
 static void print_help(GOptionContext *context)
 {
-    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    g_autofree char *help = g_option_context_get_help(context, TRUE, nullptr);
     fputs(help, stdout);
     config_print_help(stdout);
 }
@@ -36,25 +36,25 @@ static bool parse_arguments(struct arguments *out, int argc, char **argv)
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->overrides,
          "Set a [daemon] or [defaults] key", "KEY=VALUE"},
         {"check", 0, 0, G_OPTION_ARG_NONE, &out->check,
-         "Check the configuration, print it and exit", NULL},
+         "Check the configuration, print it and exit", nullptr},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &out->dry_run, "Decide and log, but move no balloon",
-         NULL},
+         nullptr},
         {"give-back", 0, 0, G_OPTION_ARG_NONE, &out->give_back,
-         "Return the memory that a crashed daemon took, and exit", NULL},
+         "Return the memory that a crashed daemon took, and exit", nullptr},
         {"for-good", 0, 0, G_OPTION_ARG_NONE, &out->for_good,
-         "With --give-back: no daemon will follow, so ignore the budget", NULL},
+         "With --give-back: no daemon will follow, so ignore the budget", nullptr},
         {"survey", 0, 0, G_OPTION_ARG_NONE, &out->survey,
-         "Look at each VM once, print the status as JSON and exit", NULL},
-        {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version", NULL},
-        {"help", 'h', 0, G_OPTION_ARG_NONE, &out->help, "Print this help", NULL},
+         "Look at each VM once, print the status as JSON and exit", nullptr},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version", nullptr},
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &out->help, "Print this help", nullptr},
         G_OPTION_ENTRY_NULL,
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(nullptr);
     g_option_context_set_summary(context, "Size each VM's memory through its balloon driver.");
     g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, entries, nullptr);
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (g_option_context_parse(context, &argc, &argv, &error) && argc > 1)
         g_set_error(&error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "Unexpected argument %s",
                     argv[1]);
@@ -109,12 +109,13 @@ static int run(const struct arguments *arguments, struct event_base *loop, struc
         g_strv_builder_add(builder, "dry_run=yes");
     g_auto(GStrv) overrides = g_strv_builder_end(builder);
 
-    g_autoptr(GError) error = NULL;
-    struct config *config = arguments->give_back && !arguments->dry_run ? config_copy_load() : NULL;
+    g_autoptr(GError) error = nullptr;
+    struct config *config =
+        arguments->give_back && !arguments->dry_run ? config_copy_load() : nullptr;
     if (!config)
         config = config_load(arguments->config_path, overrides, &error);
     if (!config) {
-        journal_log(journal, MESSAGE_CANNOT_START, NULL, "%s", error->message);
+        journal_log(journal, MESSAGE_CANNOT_START, nullptr, "%s", error->message);
         return EXIT_FAILURE;
     }
     if (arguments->check) {
@@ -161,7 +162,7 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
     setenv("LIBVIRT_AUTOSTART", "0", false); /* or each retry would start a session's libvirtd */
-    struct arguments arguments = {0};
+    struct arguments arguments = {};
     int code = EXIT_SUCCESS;
     if (!parse_arguments(&arguments, argc, argv))
         code = EXIT_USAGE;

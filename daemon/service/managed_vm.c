@@ -20,7 +20,7 @@ static bool is_serving(const struct managed_vm *vm)
 
 static void set_trouble(const struct managed_vm *vm, const char *activity, const char *problem)
 {
-    g_autofree char *subject = g_strconcat(activity, " ", vm->source->name, NULL);
+    g_autofree char *subject = g_strconcat(activity, " ", vm->source->name, nullptr);
     troubles_set(vm->daemon->troubles, subject, problem);
 }
 
@@ -73,7 +73,7 @@ static void restore(struct managed_vm *vm, double now_s)
 static void recall_pluggable(const struct managed_vm *vm)
 {
     struct vm_record record;
-    if (state_recall(vm->daemon->state, vm->source->key, &vm->process, &record, NULL) &&
+    if (state_recall(vm->daemon->state, vm->source->key, &vm->process, &record, nullptr) &&
         record.pluggable_bytes > 0)
         vm_recall_pluggable(vm->source, record.memory.target_bytes ? record.pluggable_bytes : 0);
 }
@@ -171,8 +171,8 @@ static void change_process(struct managed_vm *vm, double now_s)
 {
     unwatch_process(vm);
     watch_process(vm, now_s);
-    savings_init(&vm->savings, &(struct saved_memory){0});
-    harm_init(&vm->harm, &(struct harm_totals){0}, now_s);
+    savings_init(&vm->savings, &(struct saved_memory){});
+    harm_init(&vm->harm, &(struct harm_totals){}, now_s);
 }
 
 static enum obstacle find_obstacle(struct managed_vm *vm, bool has_explicit_floor, double now_s)
@@ -199,14 +199,14 @@ static void resolve_settings(struct managed_vm *vm, double now_s)
     g_free(vm->label);
     vm->label = printable_text(vm->source->name);
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct vm_settings settings = vm_settings_resolve(vm->daemon->config, vm->source, &error);
-    set_trouble(vm, "settings of", error ? error->message : NULL);
+    set_trouble(vm, "settings of", error ? error->message : nullptr);
     vm->policy = settings.policy;
     if (vm->is_bystander)
         vm->policy.reclaim = RECLAIM_NEVER;
     vm->own_floor_bytes = settings.own_floor_bytes;
-    vm->has_bad_settings = error != NULL;
+    vm->has_bad_settings = error != nullptr;
 
     vm->facts = vm->source->facts;
     vm->facts.obstacle = find_obstacle(vm, settings.has_explicit_floor, now_s);
@@ -313,7 +313,7 @@ void managed_vm_notify(struct managed_vm *vm, enum vm_event event, double now_s)
         vm->booted_s = now_s;
     /* The new kernel reports all its free pages, so the host would have them without us. */
     if (event == EVENT_RESET && vm->facts.has_free_page_reporting)
-        savings_init(&vm->savings, &(struct saved_memory){0});
+        savings_init(&vm->savings, &(struct saved_memory){});
     guest_notify(vm->guest, event, now_s);
     managed_vm_act(vm, now_s);
 }
@@ -323,7 +323,7 @@ void managed_vm_resized(struct managed_vm *vm, const char *error)
     if (error || vm->has_resize_failed)
         set_trouble(vm, "resizing", error);
     vm->is_resizing = false;
-    vm->has_resize_failed = error != NULL;
+    vm->has_resize_failed = error != nullptr;
     if (error && vm->daemon->is_dry_run)
         vm->raised_bytes = 0;
     else if (error)
@@ -333,8 +333,8 @@ void managed_vm_resized(struct managed_vm *vm, const char *error)
 void managed_vm_vanished(struct managed_vm *vm)
 {
     vm_log_gone(&vm->log, vm);
-    set_trouble(vm, "settings of", NULL);
-    set_trouble(vm, "resizing", NULL);
+    set_trouble(vm, "settings of", nullptr);
+    set_trouble(vm, "resizing", nullptr);
 }
 
 void managed_vm_update_limits(struct managed_vm *vm, double now_s)

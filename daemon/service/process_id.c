@@ -15,17 +15,17 @@ struct process_id process_id_read(pid_t pid)
 {
     sd_id128_t boot;
     if (pid <= 0 || process_kind(pid) == PROCESS_RELAY || sd_id128_get_boot(&boot) < 0)
-        return (struct process_id){0};
+        return (struct process_id){};
 
     g_autofree char *directory = g_strdup_printf("/proc/%d", pid);
     struct kernel_text buffer;
     const char *name_end = g_strrstr(read_kernel_file_once(directory, "stat", &buffer), ") ");
     g_auto(GStrv) fields = g_strsplit(name_end ? name_end + 2 : "", " ", START_FIELD + 2);
     if (g_strv_length(fields) <= START_FIELD || strcmp(fields[STATE_FIELD], "Z") == 0)
-        return (struct process_id){0};
+        return (struct process_id){};
     return (struct process_id){.boot = (int64_t)(boot.qwords[0] >> 1),
                                .pid = pid,
-                               .start_ticks = g_ascii_strtoll(fields[START_FIELD], NULL, 10)};
+                               .start_ticks = g_ascii_strtoll(fields[START_FIELD], nullptr, 10)};
 }
 
 bool process_id_is_same(const struct process_id *a, const struct process_id *b)

@@ -1,7 +1,6 @@
 /* Tells one QEMU process from any other, over restarts of the daemon and of the host. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

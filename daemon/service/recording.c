@@ -31,7 +31,7 @@ struct write_job {
     struct job job;
     struct recording *recording;
     struct destination *destination;
-    GArray *rows; /* of struct recorded_row; NULL to close the recorder */
+    GArray *rows; /* of struct recorded_row; null to close the recorder */
     GStringChunk *texts;
     unsigned dropped_rows;
     GError *error;
@@ -74,8 +74,8 @@ static void finish_write(struct job *job)
     if (write->error && !is_known)
         troubles_set(recording->troubles, subject, write->error->message);
     else if (!write->error && write->rows && workers_backlog(recording->workers) <= 1)
-        troubles_set(recording->troubles, subject, NULL);
-    recording->has_failed = write->error != NULL;
+        troubles_set(recording->troubles, subject, nullptr);
+    recording->has_failed = write->error != nullptr;
 }
 
 static void free_write(struct job *job)
@@ -132,9 +132,9 @@ struct recording *recording_configure(struct recording *current, const struct da
         current->destination->limit_bytes == settings->record_limit_bytes)
         return current;
     recording_close(current);
-    troubles_set(daemon->troubles, subject, NULL);
+    troubles_set(daemon->troubles, subject, nullptr);
     if (!settings->record_dir)
-        return NULL;
+        return nullptr;
 
     struct destination *destination = g_atomic_rc_box_new0(struct destination);
     destination->directory = g_strdup(settings->record_dir);
@@ -150,7 +150,7 @@ void recording_close(struct recording *recording)
 {
     if (!recording)
         return;
-    submit(recording, NULL, NULL);
+    submit(recording, nullptr, nullptr);
     workers_drain(recording->workers, CLOSING_PATIENCE_S);
     workers_close(recording->workers);
     g_atomic_rc_box_release_full(recording->destination, clear_destination);

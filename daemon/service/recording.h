@@ -7,10 +7,10 @@
 struct recording;
 
 /* Returns the recording that the daemon's settings ask for: `current`, a new one in its place, or
- * NULL. A directory that cannot be used is a trouble, and is tried again each tick. */
+ * null. A directory that cannot be used is a trouble, and is tried again each tick. */
 struct recording *recording_configure(struct recording *current, const struct daemon *daemon);
-void recording_close(struct recording *recording); /* accepts NULL */
+void recording_close(struct recording *recording); /* accepts null */
 
 void recording_tick(struct recording *recording, const GPtrArray *vms);
 
-uint64_t recording_dropped_rows(const struct recording *recording); /* accepts NULL */
+uint64_t recording_dropped_rows(const struct recording *recording); /* accepts null */

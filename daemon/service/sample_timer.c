@@ -8,14 +8,14 @@
 struct sample_timer {
     struct event *event;
     double fires_s;          /* 0 if the event is not set */
-    struct cpu_alarm *alarm; /* NULL without a CPU clock */
+    struct cpu_alarm *alarm; /* Null without a CPU clock */
     bool is_alarm_set;
     bool has_alarm_rung; /* since the last sample */
     void (*wake)(void *context);
     void *context;
 };
 
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct sample_timer *timer = context;
     timer->fires_s = 0;
@@ -51,7 +51,7 @@ void sample_timer_free(struct sample_timer *timer)
 
 bool sample_timer_has_cpu_clock(const struct sample_timer *timer)
 {
-    return timer->alarm != NULL;
+    return timer->alarm != nullptr;
 }
 
 bool sample_timer_is_due(struct sample_timer *timer, const struct watch *watch, double now_s)

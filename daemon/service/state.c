@@ -62,7 +62,7 @@ static struct state_snapshot *take_snapshot(const struct state *state)
     GHashTableIter each;
     void *vm;
     g_hash_table_iter_init(&each, state->vms);
-    while (g_hash_table_iter_next(&each, NULL, &vm))
+    while (g_hash_table_iter_next(&each, nullptr, &vm))
         g_ptr_array_add(snapshot->vms, g_atomic_rc_box_acquire(vm));
     return snapshot;
 }
@@ -116,14 +116,14 @@ static void free_write(struct job *job)
     g_free(write);
 }
 
-static gboolean was_seen_before(void *key G_GNUC_UNUSED, void *vm, void *unix_s)
+static gboolean was_seen_before(void *, void *vm, void *unix_s)
 {
     return ((struct saved_vm *)vm)->seen_unix_s < *(int64_t *)unix_s;
 }
 
 static void start_write(struct state *state)
 {
-    int64_t oldest_unix_s = time(NULL) - KEPT_FOR_S;
+    int64_t oldest_unix_s = time(nullptr) - KEPT_FOR_S;
     g_hash_table_foreach_remove(state->vms, was_seen_before, &oldest_unix_s);
 
     event_del(state->timer);
@@ -138,7 +138,7 @@ static void start_write(struct state *state)
     workers_submit(state->workers, &write->job);
 }
 
-static void on_write_due(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *state)
+static void on_write_due(evutil_socket_t, short, void *state)
 {
     start_write(state);
 }
@@ -147,13 +147,13 @@ struct state *state_open(struct event_base *loop, const char *directory, bool re
                          char **ret_problem)
 {
     struct state *state = g_new(struct state, 1);
-    *state =
-        (struct state){.vms = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, saved_vm_unref),
-                       .read_only = read_only,
-                       .file = state_file_new(directory),
-                       .workers = workers_open(loop, 1),
-                       .timer = evtimer_new(loop, on_write_due, state),
-                       .write_due_s = INFINITY};
+    *state = (struct state){
+        .vms = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, saved_vm_unref),
+        .read_only = read_only,
+        .file = state_file_new(directory),
+        .workers = workers_open(loop, 1),
+        .timer = evtimer_new(loop, on_write_due, state),
+        .write_due_s = INFINITY};
 
     struct state_snapshot *snapshot = state_snapshot_new(HOLD_NONE);
     *ret_problem = state_file_load(state->file, read_only, snapshot);
@@ -187,9 +187,9 @@ bool state_recall(const struct state *state, const char *key, const struct proce
         return false;
     struct vm_record record = vm->record;
     if (!process_id_is_same(process, &record.process)) {
-        record.memory.run = (struct run_memory){0};
-        record.saved = (struct saved_memory){0};
-        record.harm = (struct harm_totals){0};
+        record.memory.run = (struct run_memory){};
+        record.saved = (struct saved_memory){};
+        record.harm = (struct harm_totals){};
     }
     if (process_id_is_other(process, &record.process))
         record.memory.target_bytes = record.pluggable_bytes = 0;
@@ -210,7 +210,7 @@ void state_forget(struct state *state, const char *key)
     g_hash_table_remove(state->vms, key);
 }
 
-static gboolean is_owed_memory(void *key G_GNUC_UNUSED, void *vm, void *unused G_GNUC_UNUSED)
+static gboolean is_owed_memory(void *, void *vm, void *)
 {
     return ((struct saved_vm *)vm)->record.memory.target_bytes > 0;
 }
@@ -225,13 +225,13 @@ void state_each_debt(const struct state *state,
     void *vm;
     g_hash_table_iter_init(&each, state->vms);
     while (g_hash_table_iter_next(&each, &key, &vm))
-        if (is_owed_memory(key, vm, NULL))
+        if (is_owed_memory(key, vm, nullptr))
             visit(context, key, &((struct saved_vm *)vm)->record);
 }
 
 bool state_owes_memory(const struct state *state)
 {
-    return g_hash_table_find(state->vms, is_owed_memory, NULL) != NULL;
+    return g_hash_table_find(state->vms, is_owed_memory, nullptr) != nullptr;
 }
 
 enum hold state_host_hold(const struct state *state)

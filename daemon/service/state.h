@@ -48,7 +48,7 @@ void state_write(struct state *state, enum write_urgency urgency);
 /* Does a planned write now, and waits some seconds for it. Returns whether all is on disk. */
 bool state_flush(struct state *state);
 
-/* Why the last write failed, or NULL. */
+/* Why the last write failed, or null. */
 const char *state_write_problem(const struct state *state);
 
 /* A daemon that stops for a restart leaves a mark, and whoever opens the state next takes it. So

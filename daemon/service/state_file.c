@@ -36,8 +36,8 @@ struct state_file *state_file_new(const char *directory)
 {
     struct state_file *file = g_atomic_rc_box_new0(struct state_file);
     file->directory = g_strdup(directory);
-    file->path = g_build_filename(directory, "state.json", NULL);
-    file->restart_mark_path = g_build_filename(directory, "restarting", NULL);
+    file->path = g_build_filename(directory, "state.json", nullptr);
+    file->restart_mark_path = g_build_filename(directory, "restarting", nullptr);
     return file;
 }
 
@@ -61,7 +61,7 @@ void state_file_unref(struct state_file *file)
 
 bool state_file_mark_restart(const struct state_file *file)
 {
-    return g_file_set_contents(file->restart_mark_path, "", 0, NULL);
+    return g_file_set_contents(file->restart_mark_path, "", 0, nullptr);
 }
 
 bool state_file_take_restart_mark(const struct state_file *file)
@@ -110,14 +110,14 @@ static enum state_verdict read_snapshot(const char *path, struct state_snapshot 
 static char *create_directory(const struct state_file *file)
 {
     if (g_mkdir_with_parents(file->directory, 0700) == 0)
-        return NULL;
+        return nullptr;
     return sentence("cannot create %s: %s", file->directory, g_strerror(errno));
 }
 
 char *state_file_load(struct state_file *file, bool read_only, struct state_snapshot *snapshot)
 {
     file->verdict = read_snapshot(file->path, snapshot);
-    char *problem = read_only ? NULL : create_directory(file);
+    char *problem = read_only ? nullptr : create_directory(file);
     if (problem || file->verdict == VERDICT_SOUND)
         return problem;
     if (read_only)
@@ -140,7 +140,7 @@ static int write_new_file(const char *path, const struct state_snapshot *snapsho
 /* Not g_file_set_contents(), which needs the whole text in memory. */
 static int replace_file(const char *path, const struct state_snapshot *snapshot)
 {
-    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    g_autofree char *draft = g_strconcat(path, ".new", nullptr);
     int result = write_new_file(draft, snapshot);
     if (result == 0 && rename(draft, path) < 0)
         result = -errno;
@@ -161,5 +161,5 @@ char *state_file_save(struct state_file *file, const struct state_snapshot *snap
         g_free(problem);
     }
     int result = replace_file(file->path, snapshot);
-    return result == 0 ? NULL : sentence("cannot write %s: %s", file->path, g_strerror(-result));
+    return result == 0 ? nullptr : sentence("cannot write %s: %s", file->path, g_strerror(-result));
 }

@@ -10,7 +10,7 @@ struct state_file *state_file_new(const char *directory);
 struct state_file *state_file_ref(struct state_file *file);
 void state_file_unref(struct state_file *file);
 
-/* These return a printable sentence (g_free) on a problem, and else NULL. */
+/* These return a printable sentence (g_free) on a problem, and else null. */
 char *state_file_load(struct state_file *file, bool read_only, struct state_snapshot *snapshot);
 char *state_file_save(struct state_file *file, const struct state_snapshot *snapshot);
 

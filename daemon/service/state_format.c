@@ -14,10 +14,7 @@ enum field_kind {
     FIELD_REAL,  /* a double */
 };
 
-#define FIELD(name, kind, member)                      \
-    {                                                  \
-        name, offsetof(struct vm_record, member), kind \
-    }
+#define FIELD(name, kind, member) {name, offsetof(struct vm_record, member), kind}
 
 /* The others are left out when 0, and readers skip those that are new. */
 #define REQUIRED_FIELDS 3
@@ -56,9 +53,9 @@ static const struct field {
 };
 
 /* The two holds take eight bytes each, with their padding. */
-_Static_assert(sizeof(struct vm_record) <=
-                   (G_N_ELEMENTS(fields) + 2) * sizeof(int64_t) + sizeof(struct timetable),
-               "each number of struct vm_record needs a line in `fields`");
+static_assert(sizeof(struct vm_record) <=
+                  (G_N_ELEMENTS(fields) + 2) * sizeof(int64_t) + sizeof(struct timetable),
+              "each number of struct vm_record needs a line in `fields`");
 
 static size_t demand_size(void)
 {
@@ -70,9 +67,9 @@ struct saved_vm *saved_vm_new(const char *key, const struct vm_record *record,
 {
     struct saved_vm *vm = g_atomic_rc_box_alloc0(sizeof *vm + demand_size());
     vm->key = g_strdup(key);
-    vm->seen_unix_s = time(NULL);
+    vm->seen_unix_s = time(nullptr);
     vm->record = *record;
-    vm->has_demand = demand != NULL;
+    vm->has_demand = demand != nullptr;
     if (demand)
         demand_save(demand, vm->demand);
     return vm;
@@ -159,25 +156,25 @@ static struct saved_vm *parse_vm(json_t *json, enum hold host_hold)
 {
     const char *escaped_key;
     const char *hold;
-    const char *own_hold = NULL;
+    const char *own_hold = nullptr;
     const char *demand;
     const char *timetable = "";
     json_int_t seen;
     if (json_unpack(json, "{s:s, s:I, s:s, s?s, s:s, s?s}", "key", &escaped_key, "seen", &seen,
                     "hold", &hold, "own_hold", &own_hold, "demand", &demand, "timetable",
                     &timetable) < 0)
-        return NULL;
+        return nullptr;
 
-    struct vm_record record = {0};
-    g_autofree char *key = g_uri_unescape_string(escaped_key, NULL);
+    struct vm_record record = {};
+    g_autofree char *key = g_uri_unescape_string(escaped_key, nullptr);
     if (!key || !parse_hold(hold, &record.memory.hold) || !parse_numbers(json, &record) ||
         (own_hold && !parse_hold(own_hold, &record.own_hold)))
-        return NULL;
+        return nullptr;
     if (!own_hold && record.memory.hold != host_hold)
         record.own_hold = record.memory.hold;
     parse_timetable(timetable, &record.memory.timetable);
 
-    struct saved_vm *vm = saved_vm_new(key, &record, NULL);
+    struct saved_vm *vm = saved_vm_new(key, &record, nullptr);
     vm->seen_unix_s = seen;
     parse_demand(demand, vm);
     return vm;
@@ -185,7 +182,7 @@ static struct saved_vm *parse_vm(json_t *json, enum hold host_hold)
 
 enum state_verdict state_parse(FILE *in, struct state_snapshot *snapshot)
 {
-    json_auto_t *root = json_loadf(in, 0, NULL);
+    json_auto_t *root = json_loadf(in, 0, nullptr);
     if (ferror(in))
         return VERDICT_UNREADABLE;
     json_int_t version = json_integer_value(json_object_get(root, "version"));
@@ -224,7 +221,7 @@ static void put_numbers(json_t *json, const struct vm_record *record)
 
 static void put_timetable(json_t *json, const struct timetable *table)
 {
-    if (memcmp(table, &(struct timetable){0}, sizeof *table) == 0)
+    if (memcmp(table, &(struct timetable){}, sizeof *table) == 0)
         return;
     g_autofree char *base64 = g_base64_encode((const guchar *)table, sizeof *table);
     json_object_set_new_nocheck(json, "timetable", json_string_nocheck(base64));

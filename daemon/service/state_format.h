@@ -43,14 +43,14 @@ enum state_verdict {
     VERDICT_UNREADABLE,
 };
 
-/* `demand` may be NULL. */
+/* `demand` may be null. */
 struct saved_vm *saved_vm_new(const char *key, const struct vm_record *record,
                               const struct demand *demand);
 struct saved_vm *saved_vm_with_holds(const struct saved_vm *old, struct vm_holds holds);
 void saved_vm_unref(void *vm);
 
 struct state_snapshot *state_snapshot_new(enum hold hold);
-void state_snapshot_free(struct state_snapshot *snapshot); /* accepts NULL */
+void state_snapshot_free(struct state_snapshot *snapshot); /* accepts null */
 
 /* Adds what is sound to `snapshot`, even if the rest is damaged. */
 enum state_verdict state_parse(FILE *in, struct state_snapshot *snapshot);

@@ -85,9 +85,9 @@ char *state_text(const struct managed_vm *vm, const struct guest_report *report,
     const char *distress = distress_words[report->distress];
     switch (report->state) {
     case STATE_MANAGED:
-        return g_strconcat("managed: ", managed_words(vm, report), NULL);
+        return g_strconcat("managed: ", managed_words(vm, report), nullptr);
     case STATE_UNREACHABLE:
-        return g_strconcat("unreachable: ", unreachable_words(vm->source), NULL);
+        return g_strconcat("unreachable: ", unreachable_words(vm->source), nullptr);
     case STATE_WARMING_UP:
         return report->need_bytes == UNKNOWN
                    ? g_strdup("warming up: waiting for its first statistics")
@@ -112,7 +112,7 @@ char *state_text(const struct managed_vm *vm, const struct guest_report *report,
                             ? "left alone: reclaim = never"
                             : "left alone: its floor is at or above its ceiling");
     case STATE_OBSTRUCTED:
-        return g_strconcat("left alone: ", obstacle_words[vm->facts.obstacle], NULL);
+        return g_strconcat("left alone: ", obstacle_words[vm->facts.obstacle], nullptr);
     default:
         return g_strdup(plain_words[report->state]);
     }

@@ -21,17 +21,17 @@ void troubles_set(struct troubles *troubles, const char *subject, const char *pr
     if (!problem && g_hash_table_size(troubles->problems) == 0)
         return;
     g_autofree char *shown_subject = printable_text(subject);
-    g_autofree char *shown_problem = problem ? printable_text(problem) : NULL;
+    g_autofree char *shown_problem = problem ? printable_text(problem) : nullptr;
     if (g_strcmp0(g_hash_table_lookup(troubles->problems, shown_subject), shown_problem) == 0)
         return;
 
     if (problem) {
-        journal_log(troubles->journal, MESSAGE_TROUBLE, NULL, "%s: %s", shown_subject,
+        journal_log(troubles->journal, MESSAGE_TROUBLE, nullptr, "%s: %s", shown_subject,
                     shown_problem);
         g_hash_table_replace(troubles->problems, g_steal_pointer(&shown_subject),
                              g_steal_pointer(&shown_problem));
     } else {
-        journal_log(troubles->journal, MESSAGE_TROUBLE_OVER, NULL, "%s: the problem is over",
+        journal_log(troubles->journal, MESSAGE_TROUBLE_OVER, nullptr, "%s: the problem is over",
                     shown_subject);
         g_hash_table_remove(troubles->problems, shown_subject);
     }

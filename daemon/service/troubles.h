@@ -11,7 +11,7 @@ struct troubles {
 struct troubles *troubles_new(struct journal *journal);
 void troubles_free(struct troubles *troubles);
 
-/* Logs when a problem starts, changes or ends (NULL). Both texts may be untrusted. */
+/* Logs when a problem starts, changes or ends (null). Both texts may be untrusted. */
 void troubles_set(struct troubles *troubles, const char *subject, const char *problem);
 
 /* Drops them all without a word. */

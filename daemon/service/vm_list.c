@@ -18,7 +18,7 @@ static void manage(struct vm_list *list, struct vm *source)
 static void unmanage(struct vm_list *list, struct managed_vm *vm)
 {
     g_ptr_array_remove(list->vms, vm);
-    vm->source->listener_data = NULL;
+    vm->source->listener_data = nullptr;
     managed_vm_free(vm);
 }
 
@@ -69,25 +69,25 @@ static void on_vanished(void *context, struct vm *source)
 }
 
 /* A duplicate has no `listener_data`, so these four ignore it. */
-static void on_changed(void *context G_GNUC_UNUSED, struct vm *source)
+static void on_changed(void *, struct vm *source)
 {
     if (source->listener_data)
         managed_vm_refresh(source->listener_data);
 }
 
-static void on_happened(void *context G_GNUC_UNUSED, struct vm *source, enum vm_event event)
+static void on_happened(void *, struct vm *source, enum vm_event event)
 {
     if (source->listener_data)
         managed_vm_notify(source->listener_data, event, clock_now_s());
 }
 
-static void on_sampled(void *context G_GNUC_UNUSED, struct vm *source, const struct sample *sample)
+static void on_sampled(void *, struct vm *source, const struct sample *sample)
 {
     if (source->listener_data)
         managed_vm_observe(source->listener_data, sample);
 }
 
-static void on_resized(void *context G_GNUC_UNUSED, struct vm *source, const char *error)
+static void on_resized(void *, struct vm *source, const char *error)
 {
     if (source->listener_data)
         managed_vm_resized(source->listener_data, error);

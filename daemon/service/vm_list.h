@@ -26,7 +26,7 @@ bool vm_list_is_resizing(const struct vm_list *list);
 /* The host's last reading, with the memory that a dry run would have freed. */
 struct host_reading vm_list_imagined_host(const struct vm_list *list);
 
-/* Pauses, resumes or releases one VM, or all if given NULL. It is kept over restarts. */
+/* Pauses, resumes or releases one VM, or all if given null. It is kept over restarts. */
 void vm_list_hold(struct vm_list *list, struct managed_vm *vm, enum hold hold);
 
 /* These do for each VM what their namesakes in managed_vm.h do for one. */

@@ -40,14 +40,14 @@ static const char *reason_words(enum reason reason, bool grows)
         const char *growing;
         const char *shrinking;
     } words[REASON_COUNT] = {
-        [REASON_FORECAST] = {"its need is forecast to rise", NULL},
+        [REASON_FORECAST] = {"its need is forecast to rise", nullptr},
         [REASON_FLOOR] = {"keeping clear of its floor", "down to its floor"},
         [REASON_CEILING] = {"up to its ceiling", "it was above its ceiling"},
         [REASON_CACHE] = {"making room for its page cache", "down to the page cache that it uses"},
         [REASON_BURST] = {"staying ahead of a burst", "down to its reserve for bursts"},
         [REASON_DISTRESS] = {"relieving its distress", "its distress has eased"},
         [REASON_SHORTAGE] = {"as much as a shortage allows", "memory is short"},
-        [REASON_ROOM] = {"there is room again", NULL},
+        [REASON_ROOM] = {"there is room again", nullptr},
         [REASON_REBOOT] = {"it is booting", "it is booting"},
         [REASON_RELEASE] = {"giving its memory back", "back to its configured size"},
         [REASON_MARGIN] = {"restoring its margin of available memory",
@@ -83,7 +83,7 @@ static bool is_worth_telling(const struct order *run)
 static void log_resize(const struct managed_vm *vm, const struct order *order, int64_t need_bytes,
                        const char *why, const char *mark)
 {
-    g_autoptr(GString) numbers = g_string_new(NULL);
+    g_autoptr(GString) numbers = g_string_new(nullptr);
     if (need_bytes != UNKNOWN)
         g_string_printf(numbers, "need %s, headroom %s, ", size_text(need_bytes).text,
                         size_text(max_bytes(order->target_bytes - need_bytes, 0)).text);

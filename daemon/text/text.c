@@ -54,7 +54,7 @@ static gboolean is_printable(gunichar character)
 
 char *printable_text(const char *untrusted)
 {
-    GString *out = g_string_new(NULL);
+    GString *out = g_string_new(nullptr);
     for (const char *at = untrusted; *at;) {
         gunichar character = g_utf8_get_char_validated(at, -1);
         gboolean valid = g_unichar_validate(character);

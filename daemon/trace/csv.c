@@ -85,7 +85,7 @@ static bool add_row(struct csv_reader *reader, GError **error)
     if (vm != NO_COLUMN &&
         !reading_select(reading, records_cell(&reader->table->row, vm), &wanted, error))
         return false;
-    struct trace_row row = {0};
+    struct trace_row row = {};
     return !wanted || (read_row(reader, &row, error) &&
                        (!reader->may_be_mixed ||
                         mixing_check_row(&reader->mixing, &reading->trace, row.time_s, error)) &&
@@ -96,8 +96,8 @@ static bool add_row(struct csv_reader *reader, GError **error)
 static bool read_rows(struct csv_reader *reader, GError **error)
 {
     struct reading *reading = reader->reading;
-    g_autoptr(GString) last_maximum = g_string_new(NULL);
-    GError *fault = NULL;
+    g_autoptr(GString) last_maximum = g_string_new(nullptr);
+    GError *fault = nullptr;
     do {
         if (is_torn(reader, last_maximum)) {
             reading_note(reading, ODDITY_TORN_ROW, reading->trace.last.time_s);
@@ -144,7 +144,7 @@ bool csv_read(struct reading *reading, GError **error)
     g_autoptr(Table) table = table_open(reading->input, &options->style, error);
     if (!table)
         return false;
-    GError *fault = NULL;
+    GError *fault = nullptr;
     bool has_rows = table_next(table, &fault);
     if (fault) {
         g_propagate_error(error, fault);

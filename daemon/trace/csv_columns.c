@@ -14,7 +14,7 @@ bool csv_columns_include(const struct csv_columns *columns, size_t column)
 static size_t find_known(const struct table *table, const struct csv_columns *columns,
                          enum name_role role)
 {
-    const struct known_name *best = NULL;
+    const struct known_name *best = nullptr;
     size_t column = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct known_name *known = known_name_find(table->names[i]);
@@ -119,7 +119,7 @@ bool csv_columns_find(const struct table *table, const struct trace_options *opt
                       struct csv_columns *ret_columns, GError **error)
 {
     struct csv_columns columns = {.clock = NO_COLUMN,
-                                  .amount_is_available = options->available_column != NULL};
+                                  .amount_is_available = options->available_column != nullptr};
     const char *names[ROLE_COUNT] = {
         [ROLE_TIME] = options->time_column,
         [ROLE_VM] = options->vm_column,
@@ -150,7 +150,7 @@ char *csv_columns_describe(const struct csv_columns *columns, const struct table
     const char *const labels[ROLE_COUNT] = {"time", ", VM",
                                             columns->amount_is_available ? ", available" : ", use",
                                             " out of", ", maximum"};
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (enum name_role role = 0; role < ROLE_COUNT; role++) {
         if (columns->index[role] != NO_COLUMN)
             g_string_append_printf(text, "%s \"%.100s\"", labels[role],

@@ -86,13 +86,13 @@ struct input *input_open(const char *path, GError **error)
     struct stat status;
     if (!input->file || fstat(fileno(input->file), &status) < 0) {
         input_fail(error, "cannot open it: %s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     input->file_bytes = (double)status.st_size;
     input->at = input->end = input->window = g_malloc(WINDOW_BYTES);
     read_encoding_mark(input);
     if (!input_fill(input, error))
-        return NULL;
+        return nullptr;
 
     size_t length = (size_t)(input->end - input->at);
     if (length >= strlen(UTF8_MARK) && memcmp(input->at, UTF8_MARK, strlen(UTF8_MARK)) == 0)
@@ -100,7 +100,7 @@ struct input *input_open(const char *path, GError **error)
     if (memchr(input->window, '\0', MIN(length, MAGIC_BYTES))) {
         input_fail(error, "is not text: unpack an archive, save a workbook as CSV, or pass "
                           "sysstat's data through `sadf -d FILE -- -r ALL`");
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&input);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 /* The longest CSV row or JSON value, and how far ahead a reader can look. */
@@ -15,7 +14,7 @@ struct input {
 
     FILE *file;
     char *window;
-    GIConv from_utf16; /* NULL for UTF-8 */
+    GIConv from_utf16; /* Null for UTF-8 */
     char *raw;         /* UTF-16 that awaits conversion */
     size_t raw_bytes;
     double file_bytes; /* 0 if unknown */

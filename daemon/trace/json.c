@@ -113,7 +113,7 @@ static bool find_meaning(struct reading *reading, const char *metric, GError **e
     const struct known_name *known = known_name_find(metric);
     struct trace *trace = &reading->trace;
     if (options->used_column || options->available_column || strcmp(metric, ANY_METRIC) == 0)
-        trace->from_available = options->available_column != NULL;
+        trace->from_available = options->available_column != nullptr;
     else if (known && known->role == ROLE_AMOUNT)
         trace->from_available = known->is_available;
     else
@@ -203,8 +203,9 @@ static bool take_proxmox_row(struct json_reader *reader, const json_t *members, 
 
     double given_bytes = reading->options->maximum_bytes;
     if (!reading->trace.columns)
-        reading->trace.columns = g_strconcat("time \"time\", use \"mem\", maximum ",
-                                             given_bytes > 0 ? "from --max" : "\"maxmem\"", NULL);
+        reading->trace.columns =
+            g_strconcat("time \"time\", use \"mem\", maximum ",
+                        given_bytes > 0 ? "from --max" : "\"maxmem\"", nullptr);
     reading->trace.use_includes_cache = reader->saw_proxmox_row = true;
     row.maximum_bytes = given_bytes > 0 ? given_bytes : row.maximum_bytes;
     row.used_bytes = row.used_bytes > 0 ? row.used_bytes : NAN;
@@ -231,7 +232,7 @@ static void take_object(struct json_reader *reader, const struct series *object)
 static void read_small_member(struct json_walk *walk, const char *key, struct series *object)
 {
     static const char *const kept[] = {"metric", "error",  "value",    "time",
-                                       "mem",    "maxmem", "memtotal", NULL};
+                                       "mem",    "maxmem", "memtotal", nullptr};
     g_autoptr(json_t) value = json_walk_value(walk);
     if (value && g_strv_contains(kept, key))
         json_object_set(object->members, key, value);

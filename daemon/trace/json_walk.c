@@ -42,7 +42,7 @@ json_t *json_walk_value(struct json_walk *walk)
     struct input *input = walk->input;
     json_walk_peek(walk);
     if (walk->error)
-        return NULL;
+        return nullptr;
     size_t length = MIN((size_t)(input->end - input->at), INPUT_REACH_BYTES);
     json_error_t outcome;
     json_t *value =
@@ -65,7 +65,7 @@ json_t *json_walk_value(struct json_walk *walk)
 json_t *json_walk_key(struct json_walk *walk)
 {
     if (json_walk_peek(walk) != '"' && !take(walk, '"'))
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) key = json_walk_value(walk);
-    return take(walk, ':') ? g_steal_pointer(&key) : NULL;
+    return take(walk, ':') ? g_steal_pointer(&key) : nullptr;
 }

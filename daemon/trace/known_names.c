@@ -52,7 +52,7 @@ static char *without_origin(const char *name)
  * So "Memory used (MB)" gives " used ", and "mem_used_percent" gives " used% ". */
 static char *key_of(const char *name)
 {
-    static const char *const memory_words[] = {"mem", "memory", "ram", NULL};
+    static const char *const memory_words[] = {"mem", "memory", "ram", nullptr};
     g_autofree char *bare = without_origin(name);
     g_auto(GStrv) words = g_strsplit_set(bare, " _-.,:/()[]%\\", -1);
     GString *key = g_string_new(" ");
@@ -70,5 +70,5 @@ const struct known_name *known_name_find(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(known_names); i++)
         if (strstr(known_names[i].keys, key))
             return &known_names[i];
-    return NULL;
+    return nullptr;
 }

@@ -1,8 +1,6 @@
 /* The names of columns and metrics whose meaning is certain. A name counts only as a whole. */
 #pragma once
 
-#include <stdbool.h>
-
 enum name_role {
     ROLE_TIME,
     ROLE_VM,
@@ -20,5 +18,5 @@ struct known_name {
     double unit_bytes; /* where the tool fixes it and the name does not say; else 0 */
 };
 
-/* NULL if unknown. Of two entries for one role, the one at the lower address is the better. */
+/* Null if unknown. Of two entries for one role, the one at the lower address is the better. */
 const struct known_name *known_name_find(const char *name);

@@ -53,7 +53,7 @@ bool mixing_check_row(struct mixing_check *check, const struct trace *trace, dou
             continue;
         if (label->last && is_covered)
             return fail_on(check, label, error);
-        label->changes += label->last != NULL;
+        label->changes += label->last != nullptr;
         g_free(label->last);
         label->last = g_strdup(cell);
     }

@@ -17,12 +17,12 @@ static const char *after_space(const char *text)
     return text;
 }
 
-/* Where the next three digits start, if `text` is at a thousands separator; else NULL. */
+/* Where the next three digits start, if `text` is at a thousands separator; else null. */
 static const char *next_group(const char *text, char decimal_mark)
 {
     bool punctuation = *text == (decimal_mark == '.' ? ',' : '.') || *text == '\'';
     const char *group = punctuation ? text + 1 : after_space(text);
-    return group != text && strspn(group, DIGITS) == 3 ? group : NULL;
+    return group != text && strspn(group, DIGITS) == 3 ? group : nullptr;
 }
 
 static const char *copy_digits(const char *text, char **out)

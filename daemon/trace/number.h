@@ -1,8 +1,6 @@
 /* Numbers and units as spreadsheets and dashboards print them. */
 #pragma once
 
-#include <stdbool.h>
-
 struct number {
     double value;
     const char *unit; /* what follows it in the text, such as "GiB" or "%"; may be empty */

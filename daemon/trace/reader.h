@@ -27,7 +27,7 @@ bool json_trace_read(struct reading *reading, GError **error);
 bool reading_refuse_table_options(const struct reading *reading, const char *format,
                                   bool has_series, GError **error);
 
-/* NULL if a row's sizes are plausible; else a complaint that follows the offending value. */
+/* Null if a row's sizes are plausible; else a complaint that follows the offending value. */
 const char *reading_check_use(double used_bytes);
 const char *reading_check_maximum(double maximum_bytes);
 

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,7 +24,7 @@
 struct part {
     GList by_age;
     char *stem;
-    char *vm_key; /* of the VM that writes it; NULL if none has since the start */
+    char *vm_key; /* of the VM that writes it; null if none has since the start */
     uint64_t number;
     int64_t size_bytes;
     time_t written_s; /* as found at the start */
@@ -61,7 +60,7 @@ static gboolean fail_with_errno(GError **error, const char *action, const char *
 static char *part_path(const struct recorder *recorder, const struct part *part)
 {
     g_autofree char *name = recording_file_name(part->stem, part->number);
-    return g_build_filename(recorder->directory, name, NULL);
+    return g_build_filename(recorder->directory, name, nullptr);
 }
 
 static struct part *add_part(struct recorder *recorder, const char *stem, uint64_t number)
@@ -104,7 +103,7 @@ static gboolean make_room(struct recorder *recorder, int64_t bytes, GError **err
     return TRUE;
 }
 
-static int compare_ages(const void *a, const void *b, G_GNUC_UNUSED void *context)
+static int compare_ages(const void *a, const void *b, void *)
 {
     const struct part *left = a;
     const struct part *right = b;
@@ -119,14 +118,14 @@ static void adopt_earlier_parts(struct recorder *recorder, GDir *listing)
         uint64_t number;
         struct stat status;
         g_autofree char *stem = recording_split_path(name, &number);
-        g_autofree char *path = g_build_filename(recorder->directory, name, NULL);
+        g_autofree char *path = g_build_filename(recorder->directory, name, nullptr);
         if (!stem || lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
             continue;
         struct part *part = add_part(recorder, stem, number);
         part->written_s = status.st_mtime;
         set_part_size(recorder, part, status.st_size);
     }
-    g_queue_sort(&recorder->parts, compare_ages, NULL);
+    g_queue_sort(&recorder->parts, compare_ages, nullptr);
 }
 
 static gboolean create_directory(const char *directory, GError **error)
@@ -138,10 +137,10 @@ static gboolean create_directory(const char *directory, GError **error)
 struct recorder *recorder_open(const char *directory, int64_t limit_bytes, GError **error)
 {
     if (!create_directory(directory, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GDir) listing = g_dir_open(directory, 0, error);
     if (!listing)
-        return NULL;
+        return nullptr;
 
     struct recorder *recorder = g_new0(struct recorder, 1);
     recorder->directory = g_strdup(directory);
@@ -163,7 +162,7 @@ gboolean recorder_add(struct recorder *recorder, const struct recorded_row *row)
         backlog = g_new(struct backlog, 1);
         *backlog = (struct backlog){.vm_key = g_strdup(row->vm_key),
                                     .vm_name = g_strdup(row->vm_name),
-                                    .rows = g_string_new(NULL)};
+                                    .rows = g_string_new(nullptr)};
         g_hash_table_insert(recorder->backlogs, backlog->vm_key, backlog);
         g_queue_push_tail(&recorder->waiting, backlog);
     }
@@ -218,7 +217,7 @@ static gboolean append_rows(int fd, const char *rows, off_t *ret_size_bytes)
  * recording again after a restart, whichever of them comes first then. */
 static char *stem_for(const struct recorder *recorder, const struct backlog *backlog)
 {
-    g_autofree char *qualified_name = g_strconcat(backlog->vm_name, "@", backlog->vm_key, NULL);
+    g_autofree char *qualified_name = g_strconcat(backlog->vm_name, "@", backlog->vm_key, nullptr);
     g_autofree char *qualified = recording_stem(qualified_name);
     g_autofree char *plain = recording_stem(backlog->vm_name);
     const struct part *newest = g_hash_table_lookup(recorder->newest, plain);
@@ -291,7 +290,7 @@ static void write_next_backlogs(struct recorder *recorder, guint turns)
     guint vm_count = recorder->waiting.length;
     for (guint turn = 0; turn < MIN(turns, vm_count); turn++) {
         struct backlog *backlog = g_queue_pop_head(&recorder->waiting);
-        GError *failure = NULL;
+        GError *failure = nullptr;
         if (write_backlog(recorder, backlog, vm_count, &failure)) {
             drop_backlog(recorder, backlog);
             continue;

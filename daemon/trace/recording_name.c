@@ -14,12 +14,12 @@ char *recording_stem(const char *untrusted_vm_name)
 {
     g_autofree char *printable = printable_text(untrusted_vm_name);
     gboolean keep_letters = strcmp(printable, untrusted_vm_name) == 0;
-    g_autofree char *escaped = g_uri_escape_string(untrusted_vm_name, NULL, keep_letters);
+    g_autofree char *escaped = g_uri_escape_string(untrusted_vm_name, nullptr, keep_letters);
 
     if (strlen(escaped) > LONGEST_STEM) {
         g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, escaped, -1);
         *g_utf8_find_prev_char(escaped, escaped + KEPT_OF_LONG_STEM) = '\0';
-        char *shortened = g_strconcat(escaped, "+", hash, NULL);
+        char *shortened = g_strconcat(escaped, "+", hash, nullptr);
         g_free(escaped);
         escaped = shortened;
     }
@@ -39,11 +39,11 @@ char *recording_file_name(const char *stem, uint64_t number)
 char *recording_split_path(const char *path, uint64_t *ret_number)
 {
     if (!g_str_has_suffix(path, SUFFIX))
-        return NULL;
+        return nullptr;
     g_autofree char *stem = g_strndup(path, strlen(path) - strlen(SUFFIX));
     char *dot = strrchr(stem, '.');
-    if (!dot || !g_ascii_string_to_unsigned(dot + 1, 10, 1, INT64_MAX, ret_number, NULL))
-        return NULL;
+    if (!dot || !g_ascii_string_to_unsigned(dot + 1, 10, 1, INT64_MAX, ret_number, nullptr))
+        return nullptr;
     *dot = '\0';
     return g_steal_pointer(&stem);
 }

@@ -10,5 +10,5 @@ char *recording_stem(const char *untrusted_vm_name);
 
 char *recording_file_name(const char *stem, uint64_t number);
 
-/* All that precedes the number, any directory included. NULL if `path` is not a recording's. */
+/* All that precedes the number, any directory included. Null if `path` is not a recording's. */
 char *recording_split_path(const char *path, uint64_t *ret_number);

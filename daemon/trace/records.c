@@ -7,7 +7,7 @@
 void records_init(struct records *records, struct input *input, char separator)
 {
     *records = (struct records){.input = input,
-                                .text = g_string_new(NULL),
+                                .text = g_string_new(nullptr),
                                 .starts = g_array_new(FALSE, FALSE, sizeof(size_t))};
     csv_init(&records->parser, CSV_REPALL_NL);
     csv_set_delim(&records->parser, (unsigned char)separator);

@@ -61,7 +61,7 @@ char sadf_detect(const struct input *input)
         struct input preview = input_preview(input);
         g_auto(Records) row;
         records_init(&row, &preview, *separator);
-        for (int count = 0; count < HEADER_REACH_ROWS && records_next(&row, NULL); count++)
+        for (int count = 0; count < HEADER_REACH_ROWS && records_next(&row, nullptr); count++)
             if (is_header(&row) &&
                 (*records_cell(&row, 0) == '#' || find_field(&row, USED) != NO_COLUMN))
                 return *separator;
@@ -120,7 +120,7 @@ static void update_total(struct sadf_reader *reader, const double *values)
 /* The mark follows the locale. Only the percentage has decimals; elsewhere it groups thousands. */
 static bool parse_field(enum field field, const char *text, struct number *ret_number)
 {
-    bool has_comma = strchr(text, ',') != NULL;
+    bool has_comma = strchr(text, ',') != nullptr;
     if (field == USED_PERCENT)
         return number_parse(text, has_comma ? ',' : '.', ret_number) &&
                (!*ret_number->unit || *ret_number->unit == '%');
@@ -173,7 +173,7 @@ static bool read_row(struct sadf_reader *reader, GError **error)
     if (!wanted)
         return true;
 
-    double values[FIELD_COUNT] = {0};
+    double values[FIELD_COUNT] = {};
     struct trace_row row;
     if (!read_time(reader, &row.time_s, error) || !read_values(reader, values, error))
         return false;
@@ -194,7 +194,7 @@ bool sadf_read(struct reading *reading, char separator, GError **error)
         return false;
     struct sadf_reader reader = {.reading = reading};
     records_init(&reader.row, reading->input, separator);
-    GError *fault = NULL;
+    GError *fault = nullptr;
     while (!fault && records_next(&reader.row, &fault)) {
         bool is_mark = strcmp(field_text(&reader, INTERVAL), "-1") == 0; /* a restart or comment */
         if (is_header(&reader.row))

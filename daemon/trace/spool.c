@@ -14,16 +14,16 @@ struct spool {
 
 struct spool *spool_new(GError **error)
 {
-    g_autofree char *path = NULL;
+    g_autofree char *path = nullptr;
     int fd = g_file_open_tmp("aerostat-XXXXXX", &path, error);
     if (fd < 0)
-        return NULL;
+        return nullptr;
     unlink(path);
     FILE *file = fdopen(fd, "w");
     if (!file) {
         input_fail(error, "cannot open a temporary file: %s", g_strerror(errno));
         close(fd);
-        return NULL;
+        return nullptr;
     }
     struct spool *spool = g_new0(struct spool, 1);
     spool->file = file;
@@ -68,7 +68,7 @@ const struct trace_row *spool_next(struct spool_cursor *cursor)
     if (cursor->taken == cursor->held) {
         size_t count = MIN(cursor->end_row - cursor->next_row, G_N_ELEMENTS(cursor->rows));
         if (count == 0)
-            return NULL;
+            return nullptr;
         size_t bytes = count * sizeof *cursor->rows;
         off_t offset = (off_t)(cursor->next_row * sizeof *cursor->rows);
         if (pread(cursor->fd, cursor->rows, bytes, offset) != (ssize_t)bytes)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 struct trace_row {
     double time_s;
@@ -35,5 +34,5 @@ struct spool_cursor {
 
 void spool_start(const struct spool *spool, struct spool_cursor *ret_cursor);
 
-/* NULL at the end. Valid until the next call. */
+/* Null at the end. Valid until the next call. */
 const struct trace_row *spool_next(struct spool_cursor *cursor);

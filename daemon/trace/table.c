@@ -27,8 +27,8 @@ static void add_units_to_names(struct table *table)
         if (!*unit)
             continue;
         g_autofree char *name = table->names[i];
-        table->names[i] = strchr("([", *unit) ? g_strconcat(name, " ", unit, NULL)
-                                              : g_strconcat(name, " (", unit, ")", NULL);
+        table->names[i] = strchr("([", *unit) ? g_strconcat(name, " ", unit, nullptr)
+                                              : g_strconcat(name, " (", unit, ")", nullptr);
     }
 }
 
@@ -48,7 +48,7 @@ struct table *table_open(struct input *input, const struct table_style *style, G
         .style = *style, .separator = layout.separator, .has_header = layout.header_line > 0};
     records_init(&table->row, input, layout.separator);
 
-    GError *fault = NULL;
+    GError *fault = nullptr;
     if (layout.width > 0 && skip_to_line(table, layout.header_line, &fault)) {
         table->column_count = table->has_header ? table->row.cell_count : layout.width;
         name_columns(table);
@@ -61,7 +61,7 @@ struct table *table_open(struct input *input, const struct table_style *style, G
         input_fail(&fault, "is empty, or has no table near its start");
     if (fault) {
         g_propagate_error(error, fault);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&table);
 }
@@ -98,7 +98,7 @@ static bool is_summary(struct table *table)
     struct input preview = input_preview(table->row.input);
     g_auto(Records) ahead;
     records_init(&ahead, &preview, table->separator);
-    for (size_t rows = 1; records_next(&ahead, NULL); rows++)
+    for (size_t rows = 1; records_next(&ahead, nullptr); rows++)
         if (rows == MOST_SUMMARY_ROWS || !opens_with_summary_word(&ahead)) {
             table->summary_words_are_data = true;
             return false;
@@ -124,7 +124,7 @@ bool table_fail_width(const struct table *table, GError **error)
 
 char *table_list_columns(const struct table *table)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (size_t i = 0; i < MIN(table->column_count, COLUMNS_LISTED); i++)
         g_string_append_printf(list, "%s\"%.60s\"", i ? ", " : "", table->names[i]);
     if (table->column_count > COLUMNS_LISTED)
@@ -153,7 +153,7 @@ size_t table_find_column(const struct table *table, const char *name, GError **e
     if (count == 1)
         return column;
     guint64 place;
-    if (count == 0 && g_ascii_string_to_unsigned(name, 10, 1, table->column_count, &place, NULL))
+    if (count == 0 && g_ascii_string_to_unsigned(name, 10, 1, table->column_count, &place, nullptr))
         return place - 1;
 
     g_autofree char *list = table_list_columns(table);
@@ -195,7 +195,7 @@ static char find_decimal_mark(const struct table *table, const char *text)
     g_auto(Records) ahead;
     records_init(&ahead, &preview, table->separator);
     char mark = decimal_mark_in(&table->row);
-    while (!mark && records_next(&ahead, NULL))
+    while (!mark && records_next(&ahead, nullptr))
         mark = decimal_mark_in(&ahead);
     bool point_is_likely =
         table->separator == ',' || (table->separator != ';' && !strchr(text, ','));
@@ -237,7 +237,7 @@ static void find_date_order(struct table *table, size_t column)
     g_auto(Records) ahead;
     records_init(&ahead, &preview, table->separator);
     double time_s;
-    while (table->style.date_order == DATE_ORDER_UNKNOWN && records_next(&ahead, NULL))
+    while (table->style.date_order == DATE_ORDER_UNKNOWN && records_next(&ahead, nullptr))
         timestamp_parse(records_cell(&ahead, column), &table->style.date_order, &time_s);
 }
 
@@ -273,7 +273,7 @@ bool table_time(struct table *table, size_t column, size_t clock_column, double 
         return table_fail(table, column, "is not a number, so --time-unit does not apply", error);
 
     const char *clock = records_cell(&table->row, clock_column);
-    g_autofree char *joined = *clock ? g_strconcat(text, " ", clock, NULL) : NULL;
+    g_autofree char *joined = *clock ? g_strconcat(text, " ", clock, nullptr) : nullptr;
     if (joined)
         text = joined;
     enum timestamp_kind kind = timestamp_parse(text, &table->style.date_order, ret_time_s);

@@ -38,7 +38,7 @@ static size_t usual_width(const struct input *input, char separator, size_t *ret
     size_t widths[ROWS_EXAMINED];
     size_t usual = 0;
     *ret_row_count = 0;
-    for (size_t count = 0; count < ROWS_EXAMINED && records_next(&row, NULL); count++) {
+    for (size_t count = 0; count < ROWS_EXAMINED && records_next(&row, nullptr); count++) {
         widths[count] = row.width;
         size_t alike = 0;
         for (size_t i = 0; i <= count; i++)
@@ -79,7 +79,7 @@ static bool is_value(const char *cell)
 
 static bool is_unit(const char *cell)
 {
-    static const char *const others[] = {"s", "ms", "sec", "seconds", "UTC", NULL};
+    static const char *const others[] = {"s", "ms", "sec", "seconds", "UTC", nullptr};
     size_t length = strlen(cell);
     bool bracketed = length > 2 && strchr("([", *cell) && strchr(")]", cell[length - 1]);
     return bracketed || unit_bytes(cell, false) != 0 || g_strv_contains(others, cell);
@@ -93,7 +93,7 @@ struct row_contents {
 
 static struct row_contents row_contents(const struct records *row)
 {
-    struct row_contents contents = {0};
+    struct row_contents contents = {};
     for (size_t i = 0; i < row->cell_count; i++) {
         const char *cell = records_cell(row, i);
         if (is_value(cell))
@@ -113,7 +113,7 @@ static void find_header(const struct input *input, struct table_layout *layout)
     g_auto(Records) row;
     records_init(&row, &preview, layout->separator);
     size_t most_names = 0;
-    for (size_t count = 0; count < ROWS_EXAMINED && records_next(&row, NULL); count++) {
+    for (size_t count = 0; count < ROWS_EXAMINED && records_next(&row, nullptr); count++) {
         if (table_row_is_comment(&row) && (layout->header_line || row.width != layout->width))
             continue;
         struct row_contents contents = row_contents(&row);

@@ -14,16 +14,16 @@
 
 static const char *const plain_dates[] = {
     "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y",  "%d.%m.%y",     "%d %b %Y",
-    "%d-%b-%Y", "%d-%b-%y", "%b %d %Y", "%b %d, %Y", "%a, %d %b %Y", NULL,
+    "%d-%b-%Y", "%d-%b-%y", "%b %d %Y", "%b %d, %Y", "%a, %d %b %Y", nullptr,
 };
-static const char *const day_first_dates[] = {"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL};
-static const char *const month_first_dates[] = {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL};
+static const char *const day_first_dates[] = {"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", nullptr};
+static const char *const month_first_dates[] = {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", nullptr};
 
-/* Returns the text after the date, or NULL. */
+/* Returns the text after the date, or null. */
 static const char *read_date(const char *text, const char *const *formats, double *ret_midnight_s)
 {
     for (; *formats; formats++) {
-        struct tm date = {0};
+        struct tm date = {};
         const char *rest = strptime(text, *formats, &date);
         if (rest && date.tm_year >= 0 &&
             g_date_valid_dmy((GDateDay)date.tm_mday, (GDateMonth)(date.tm_mon + 1),
@@ -32,12 +32,12 @@ static const char *read_date(const char *text, const char *const *formats, doubl
             return rest;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool read_time_of_day(const char *text, double *ret_seconds)
 {
-    struct tm clock = {0};
+    struct tm clock = {};
     const char *rest = strptime(text, "%H:%M:%S", &clock);
     if (!rest)
         rest = strptime(text, "%H:%M", &clock);
@@ -122,7 +122,7 @@ bool timestamp_is_date(double time_s)
 char *timestamp_text(double time_s)
 {
     g_autoptr(GDateTime) date =
-        timestamp_is_date(time_s) ? g_date_time_new_from_unix_utc((gint64)time_s) : NULL;
+        timestamp_is_date(time_s) ? g_date_time_new_from_unix_utc((gint64)time_s) : nullptr;
     return date ? g_date_time_format(date, "%F %T UTC") : g_strdup_printf("time %.15g", time_s);
 }
 

@@ -1,8 +1,6 @@
 /* Times as exports print them. One without an offset is taken as UTC. */
 #pragma once
 
-#include <stdbool.h>
-
 enum date_order {
     DATE_ORDER_UNKNOWN,
     DATE_DAY_FIRST,

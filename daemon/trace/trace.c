@@ -18,7 +18,7 @@ const char *reading_check_use(double used_bytes)
 {
     if (used_bytes < 0)
         return "is negative";
-    return used_bytes > (double)LARGEST_SIZE_BYTES ? "is above 64 TiB; check --unit" : NULL;
+    return used_bytes > (double)LARGEST_SIZE_BYTES ? "is above 64 TiB; check --unit" : nullptr;
 }
 
 const char *reading_check_maximum(double maximum_bytes)
@@ -169,7 +169,7 @@ static void clear_trace(struct trace *trace)
     g_free(trace->label);
     g_free(trace->columns);
     g_clear_pointer(&trace->rows, spool_free);
-    *trace = (struct trace){0};
+    *trace = (struct trace){};
 }
 
 static bool prepare_trace(struct reading *reading, GError **error)
@@ -227,7 +227,7 @@ static bool read_file(struct reading *reading, const char *path, GError **error)
     reading->input = input;
     uint64_t number;
     g_autofree char *stem = recording_split_path(path, &number);
-    reading->is_recording = stem != NULL;
+    reading->is_recording = stem != nullptr;
     if (reading->is_recording && !memchr(input->at, '\n', (size_t)(input->end - input->at)))
         return true; /* cut off before its first row */
     if (!refuse_other_formats(input, error))

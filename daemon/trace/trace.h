@@ -24,7 +24,7 @@ enum oddity {
 };
 
 struct trace {
-    char *label;   /* tells apart the traces of one file; may be NULL; untrusted */
+    char *label;   /* tells apart the traces of one file; may be null; untrusted */
     char *columns; /* where the figures came from, in words; untrusted */
     struct spool *rows;
     size_t row_count;
@@ -45,7 +45,7 @@ struct trace {
     } oddities[ODDITY_COUNT];
 };
 
-/* NULL or zero: find it in the file. */
+/* Null or zero: find it in the file. */
 struct trace_options {
     char *time_column;
     char *used_column;
@@ -62,11 +62,11 @@ struct trace_options {
 
 struct trace_receiver {
     bool (*take)(void *context, const struct trace *trace, GError **error);
-    void (*progress)(void *context, double share_read); /* may be NULL */
+    void (*progress)(void *context, double share_read); /* may be null */
     void *context;
 };
 
-/* `paths` ends with NULL. It is one file, or the files of one recording, oldest first. Each trace
+/* `paths` ends with null. It is one file, or the files of one recording, oldest first. Each trace
  * in them has at least one value. A reader's error starts with the file's name. */
 bool trace_read(const char *const *paths, const struct trace_options *options,
                 const struct trace_receiver *receiver, GError **error);

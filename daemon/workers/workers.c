@@ -84,7 +84,7 @@ static bool finish_jobs(struct workers *workers)
     return any;
 }
 
-static void on_woken(evutil_socket_t fd, short what G_GNUC_UNUSED, void *context)
+static void on_woken(evutil_socket_t fd, short, void *context)
 {
     eventfd_t count;
     eventfd_read(fd, &count);
@@ -96,10 +96,10 @@ struct workers *workers_open(struct event_base *loop, int most_threads)
     struct workers *workers = g_atomic_rc_box_new0(struct workers);
     g_mutex_init(&workers->lock);
     g_cond_init(&workers->idle);
-    workers->threads = g_thread_pool_new(work, workers, most_threads, FALSE, NULL);
+    workers->threads = g_thread_pool_new(work, workers, most_threads, FALSE, nullptr);
     workers->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     workers->woken = event_new(loop, workers->wake_fd, EV_READ | EV_PERSIST, on_woken, workers);
-    event_add(workers->woken, NULL);
+    event_add(workers->woken, nullptr);
     return workers;
 }
 
@@ -108,7 +108,7 @@ void workers_submit(struct workers *workers, struct job *job)
     g_mutex_lock(&workers->lock);
     workers->unfinished++;
     g_mutex_unlock(&workers->lock);
-    g_thread_pool_push(workers_ref(workers)->threads, job, NULL);
+    g_thread_pool_push(workers_ref(workers)->threads, job, nullptr);
 }
 
 void workers_hurry(struct workers *workers, struct job *job)

@@ -6,18 +6,17 @@
 
 #include <event2/event.h>
 #include <glib.h>
-#include <stdbool.h>
 
 /* The first member of each job's own structure. `run` and `free` may outlive the job's user, so
  * they touch only what the job owns. */
 struct job {
     void (*run)(struct job *job);    /* on a worker; may block for ever */
-    void (*finish)(struct job *job); /* on the loop, unless the workers were closed; may be NULL */
+    void (*finish)(struct job *job); /* on the loop, unless the workers were closed; may be null */
     void (*free)(struct job *job);   /* on any thread */
 };
 
 /* The structure of that `type` whose member `job` this is. */
-#define JOB_OWNER(pointer, type) ((type *)((char *)(pointer)-offsetof(type, job)))
+#define JOB_OWNER(pointer, type) ((type *)((char *)(pointer) - offsetof(type, job)))
 
 struct workers;
 

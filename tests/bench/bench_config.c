@@ -18,19 +18,19 @@ static void report(const char *job, clock_t *since)
 
 static struct vm_policy time_reload(const char *job, const char *prefix, const char *suffix)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (int i = 0; i < VM_COUNT; i++)
         g_string_append_printf(text, "[vm %sguest%d%s]\nfloor = 1G\nshares = 9\n", prefix, i,
                                suffix);
-    g_assert_true(g_file_set_contents("aerostat.conf", text->str, -1, NULL));
+    g_assert_true(g_file_set_contents("aerostat.conf", text->str, -1, nullptr));
 
     clock_t since = clock();
-    struct config *config = config_load("aerostat.conf", NULL, NULL);
+    struct config *config = config_load("aerostat.conf", nullptr, nullptr);
     struct vm_policy policy;
     for (int i = 0; i < VM_COUNT; i++) {
         g_autofree char *name = g_strdup_printf("guest%d", i);
-        struct config_subject vm = {name, NULL, 8 * GIB, 8 * GIB, NULL, 0};
-        policy = config_resolve(config, &vm, NULL).policy;
+        struct config_subject vm = {name, nullptr, 8 * GIB, 8 * GIB, nullptr, 0};
+        policy = config_resolve(config, &vm, nullptr).policy;
     }
     config_free(config);
     report(job, &since);
@@ -50,7 +50,7 @@ static void time_host(void)
 
 static void time_state(const struct vm_policy *policy)
 {
-    g_autofree char *problem = NULL;
+    g_autofree char *problem = nullptr;
     struct event_base *loop = event_base_new();
     struct state *state = state_open(loop, ".", false, &problem);
     struct demand *demand = demand_new(policy);
@@ -77,7 +77,7 @@ static void time_state(const struct vm_policy *policy)
 
 int main(void)
 {
-    g_autofree char *directory = g_dir_make_tmp("aerostat-XXXXXX", NULL);
+    g_autofree char *directory = g_dir_make_tmp("aerostat-XXXXXX", nullptr);
     g_assert_true(g_chdir(directory) == 0);
     struct vm_policy policy = time_reload("reload with 1,000 sections like [vm name]", "", "");
     time_reload("reload with 1,000 sections like [vm name*]", "", "*");

@@ -74,9 +74,8 @@ static void continue_work(struct workload *work, struct load *load, double now_s
     }
 }
 
-static void leave_alone(struct world *world)
+static void leave_alone(struct world *)
 {
-    (void)world;
 }
 
 static bool is_harmed(const struct world *world)
@@ -151,7 +150,7 @@ int main(void)
                   {"poller", plain_poller_rule}};
     puts("Most 4G VMs on a simulated 32G host with no kill, and none more than 10% slower");
     for (size_t i = 0; i < G_N_ELEMENTS(terms); i++) {
-        size_t best = 0, ours = most_vms(NULL, &terms[i]);
+        size_t best = 0, ours = most_vms(nullptr, &terms[i]);
         printf("%s:", terms[i].name);
         for (size_t k = 0; k < G_N_ELEMENTS(rivals); k++) {
             size_t count = most_vms(rivals[k].rule, &terms[i]);

@@ -8,12 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    WINDOW = 60,
-    LARGE_ROWS = 10000,
-    LARGE_FEATURES = 20,
-    ROUNDS = 7,
-};
+constexpr int WINDOW = 60;
+constexpr int LARGE_ROWS = 10000;
+constexpr int LARGE_FEATURES = 20;
+constexpr int ROUNDS = 7;
 
 static const double ROUND_S = 0.02;
 
@@ -114,7 +112,7 @@ static void time_model(struct regression_workspace *workspace, struct regression
             y[i] = y[i] > 0;
     }
     struct job job = {
-        .workspace = workspace, .data = {rows, features, x, y, NULL, 1, x}, .params = params};
+        .workspace = workspace, .data = {rows, features, x, y, nullptr, 1, x}, .params = params};
     double time_us = microseconds(solve, &job);
     printf(" %12.1f %6u", time_us, job.fit.n_iter);
 }

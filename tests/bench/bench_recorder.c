@@ -13,9 +13,9 @@
 
 static void remove_files(const char *directory)
 {
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, nullptr);
     for (const char *name; (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_autofree char *path = g_build_filename(directory, name, nullptr);
         unlink(path);
     }
     rmdir(directory);
@@ -23,8 +23,8 @@ static void remove_files(const char *directory)
 
 static double tick_cost_s(int vm_count)
 {
-    g_autofree char *directory = g_dir_make_tmp("aerostat-bench-XXXXXX", NULL);
-    struct recorder *recorder = recorder_open(directory, vm_count * LIMIT_BYTES_PER_VM, NULL);
+    g_autofree char *directory = g_dir_make_tmp("aerostat-bench-XXXXXX", nullptr);
+    struct recorder *recorder = recorder_open(directory, vm_count * LIMIT_BYTES_PER_VM, nullptr);
     double start_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     for (int tick = 0; tick < TICKS; tick++) {
         for (int vm = 0; vm < vm_count; vm++) {
@@ -33,7 +33,7 @@ static double tick_cost_s(int vm_count)
             recorder_add(recorder, &(struct recorded_row){name, name, 1.8e9 + tick,
                                                           GIB + tick * MIB, 8 * GIB});
         }
-        if (!recorder_flush(recorder, NULL))
+        if (!recorder_flush(recorder, nullptr))
             abort();
     }
     double cost_s = (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start_s) / TICKS;

@@ -13,19 +13,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum {
-    ROW_S = 300,
-    HOUR_ROWS = HOUR_S / ROW_S,
-    DAY_ROWS = DAY_S / ROW_S,
-    LEARNED_DAYS = 10,
-    LEARNED_ROWS = LEARNED_DAYS * DAY_ROWS,
-    DAYS = 14,
-    ROWS = DAYS * DAY_ROWS,
-    TOTALS = 7,
-    VPA_DAYS = 8,
-    HOSTS = 200,
-    VMS_A_HOST = 10,
-};
+constexpr int ROW_S = 300;
+constexpr int HOUR_ROWS = HOUR_S / ROW_S;
+constexpr int DAY_ROWS = DAY_S / ROW_S;
+constexpr int LEARNED_DAYS = 10;
+constexpr int LEARNED_ROWS = LEARNED_DAYS * DAY_ROWS;
+constexpr int DAYS = 14;
+constexpr int ROWS = DAYS * DAY_ROWS;
+constexpr int TOTALS = 7;
+constexpr int VPA_DAYS = 8;
+constexpr int HOSTS = 200;
+constexpr int VMS_A_HOST = 10;
 
 #define START_S (INT64_C(20000) * DAY_S)
 #define END_S (START_S + (int64_t)LEARNED_DAYS * DAY_S - 1)
@@ -96,17 +94,17 @@ static double vpa_mib(const struct subject *vm)
 
 static void read_trace(const char *path, struct subject *vm)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     g_auto(GStrv) lines =
-        g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(text, "\n", 0) : NULL;
+        g_file_get_contents(path, &text, nullptr, nullptr) ? g_strsplit(text, "\n", 0) : nullptr;
     if (!lines || g_strv_length(lines) <= ROWS)
         g_error("%s: expected a header and %d rows", path, ROWS);
     for (size_t i = 0; i < ROWS; i++) {
         g_auto(GStrv) cells = g_strsplit(lines[i + 1], ",", 0);
         if (g_strv_length(cells) != 3)
             g_error("%s:%zu: expected time,used_mib,max_mib", path, i + 2);
-        vm->used_mib[i] = g_ascii_strtod(cells[1], NULL);
-        vm->maximum_mib = fmax(vm->maximum_mib, g_ascii_strtod(cells[2], NULL));
+        vm->used_mib[i] = g_ascii_strtod(cells[1], nullptr);
+        vm->maximum_mib = fmax(vm->maximum_mib, g_ascii_strtod(cells[2], nullptr));
     }
 }
 
@@ -131,14 +129,14 @@ static void record(struct store *store, struct subject *vms, size_t count)
                 period_merge(&rows[i].period, &period);
             }
         }
-        if (!store_add(store, rows, count, START_S + (int64_t)first * ROW_S, NULL))
+        if (!store_add(store, rows, count, START_S + (int64_t)first * ROW_S, nullptr))
             g_error("cannot write the history");
     }
 }
 
 static json_t *parsed(GString *text)
 {
-    json_t *document = json_loads(text->str, 0, NULL);
+    json_t *document = json_loads(text->str, 0, nullptr);
     g_string_free(text, TRUE);
     return document;
 }
@@ -151,7 +149,7 @@ static double mib_of(const json_t *object, const char *key)
 static void size_vms(struct store *store, struct subject *vms, size_t count)
 {
     json_auto_t *report =
-        parsed(compose_report(store, &(struct report_query){END_S, DAY_S, false}, NULL));
+        parsed(compose_report(store, &(struct report_query){END_S, DAY_S, false}, nullptr));
     for (size_t i = 0; i < count; i++) {
         const json_t *vm = json_array_get(json_object_get(report, "vms"), i);
         double *size_mib = vms[i].size_mib;
@@ -167,7 +165,7 @@ static void size_host(struct store *store, struct subject *vms, size_t count, GR
 {
     struct running_vm running[VMS_A_HOST];
     size_t taken = 0;
-    double hourly_mib[LEARNED_ROWS / HOUR_ROWS] = {0};
+    double hourly_mib[LEARNED_ROWS / HOUR_ROWS] = {};
     for (size_t i = 0; i < count; i++) {
         if (g_rand_double(random) * (double)(count - i) >= (double)(VMS_A_HOST - taken))
             continue;
@@ -184,7 +182,7 @@ static void size_host(struct store *store, struct subject *vms, size_t count, GR
         host->size_mib[NO_REGRESSION] = fmax(host->size_mib[NO_REGRESSION], hourly_mib[hour]);
     struct fits_query query = {
         .wall_s = END_S, .size_bytes = GIB, .vms = running, .vm_count = taken};
-    json_auto_t *answer = parsed(compose_fits(store, &query, NULL));
+    json_auto_t *answer = parsed(compose_fits(store, &query, nullptr));
     host->size_mib[AEROSTAT] = mib_of(answer, "coinciding_peak_bytes");
 }
 
@@ -243,9 +241,9 @@ static void print_score(const struct contest *contest, const char *judged,
 /* Gives every VM its sizes, and returns the hosts with theirs. */
 static struct subject *learn(struct subject *vms, size_t count)
 {
-    g_autofree char *path = NULL;
-    close(g_file_open_tmp("aerostat-XXXXXX.db", &path, NULL));
-    g_autoptr(history_store) store = store_open_to_write(path, NULL);
+    g_autofree char *path = nullptr;
+    close(g_file_open_tmp("aerostat-XXXXXX.db", &path, nullptr));
+    g_autoptr(history_store) store = store_open_to_write(path, nullptr);
     record(store, vms, count);
     size_vms(store, vms, count);
 
@@ -292,9 +290,9 @@ int main(int argc, char **argv)
         printf("Skipped: it needs a folder of traces. Run %s FOLDER [GLOB].\n", argv[0]);
         return 0;
     }
-    g_autofree char *pattern = g_build_filename(argv[1], argc > 2 ? argv[2] : "*.csv", NULL);
+    g_autofree char *pattern = g_build_filename(argv[1], argc > 2 ? argv[2] : "*.csv", nullptr);
     glob_t found;
-    if (glob(pattern, 0, NULL, &found) != 0)
+    if (glob(pattern, 0, nullptr, &found) != 0)
         g_error("no file matches %s", pattern);
     g_autofree struct subject *vms = g_new0(struct subject, found.gl_pathc);
     for (size_t i = 0; i < found.gl_pathc; i++) {

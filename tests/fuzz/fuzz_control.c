@@ -13,13 +13,12 @@
 static unsigned change_count;
 
 /* Stands in for the running daemon, which would give orders and write its state. */
-void vm_list_hold(struct vm_list *list G_GNUC_UNUSED, struct managed_vm *vm G_GNUC_UNUSED,
-                  enum hold hold G_GNUC_UNUSED)
+void vm_list_hold(struct vm_list *, struct managed_vm *, enum hold)
 {
     change_count++;
 }
 
-bool vm_list_is_surveyed(const struct vm_list *list G_GNUC_UNUSED)
+bool vm_list_is_surveyed(const struct vm_list *)
 {
     return true;
 }
@@ -33,7 +32,7 @@ static void add_vm(struct daemon *daemon, struct vm *source)
     vm->label = printable_text(source->name);
     vm->escaped_key = g_uri_escape_string(source->key, "/:", FALSE);
     vm->facts = source->facts;
-    vm->policy = vm_settings_resolve(daemon->config, source, NULL).policy;
+    vm->policy = vm_settings_resolve(daemon->config, source, nullptr).policy;
     vm->guest = guest_new(daemon->controller, &vm->policy, &vm->facts, 1);
     g_ptr_array_add(daemon->vm_list->vms, vm);
 }
@@ -50,8 +49,8 @@ static const struct daemon *the_daemon(void)
     static struct daemon daemon = {.vm_list = &list};
     if (daemon.config)
         return &daemon;
-    g_autofree char *problem = NULL;
-    daemon.config = config_load("/dev/null", (char *[]){"history_limit=off", NULL}, NULL);
+    g_autofree char *problem = nullptr;
+    daemon.config = config_load("/dev/null", (char *[]){"history_limit=off", nullptr}, nullptr);
     daemon.policy = config_host_policy(daemon.config, 16 * GIB);
     daemon.controller = controller_new(&daemon.policy);
     daemon.loop = event_base_new();
@@ -68,9 +67,9 @@ static const struct daemon *the_daemon(void)
 static void check_answer(const char *request, size_t length, bool may_change)
 {
     change_count = 0;
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     struct reply *reply = answer_request(the_daemon(), request, length, may_change);
-    while (reply_waits(reply, NULL, NULL))
+    while (reply_waits(reply, nullptr, nullptr))
         event_base_loop(the_daemon()->loop, EVLOOP_ONCE);
     for (const GString *piece; (piece = reply_next(reply));)
         g_string_append(line, piece->str);
@@ -79,7 +78,7 @@ static void check_answer(const char *request, size_t length, bool may_change)
     g_assert_true(strchr(line->str, '\n') == line->str + line->len - 1);
     for (size_t i = 0; i + 1 < line->len; i++)
         g_assert_true(g_ascii_isprint(line->str[i]));
-    json_auto_t *document = json_loads(line->str, JSON_REJECT_DUPLICATES, NULL);
+    json_auto_t *document = json_loads(line->str, JSON_REJECT_DUPLICATES, nullptr);
     g_assert_true(json_is_object(document));
     const json_t *error = json_object_get(document, "error");
     g_assert_true(!error || json_string_length(error) > 0);

@@ -6,10 +6,8 @@
 
 #include <glib.h>
 
-enum {
-    MOST_ITERATIONS = 200, /* More would only slow the fuzzer down. */
-    MOST_TERMS = 40,
-};
+constexpr int MOST_ITERATIONS = 200; /* More would only slow the fuzzer down. */
+constexpr int MOST_TERMS = 40;
 
 static void check_sides(const struct regression_params *params, const json_t *predictions)
 {
@@ -40,10 +38,10 @@ static void keep_quick(json_t *problem, const struct regression_params *params)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    json_auto_t *problem = json_loadb((const char *)data, size, JSON_DECODE_INT_AS_REAL, NULL);
+    json_auto_t *problem = json_loadb((const char *)data, size, JSON_DECODE_INT_AS_REAL, nullptr);
     if (!problem)
         return 0;
-    struct regression_params params = {0};
+    struct regression_params params = {};
     g_autofree char *error = parameters_read(problem, &params);
     if (!error)
         keep_quick(problem, &params);

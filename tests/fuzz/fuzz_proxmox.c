@@ -8,7 +8,7 @@ static void check_snapshot_is_ignored(const char *text, size_t size, const struc
 {
     g_autoptr(GString) longer = g_string_new_len(text, (gssize)size);
     g_string_append(longer, "\n[old]\nmemory: 1\nballoon: 1\nlock: backup\nname: old\n");
-    struct vm_file same = {0};
+    struct vm_file same = {};
     g_autofree char *problem = vm_file_parse(longer->str, longer->len, &same);
     g_autofree char *name = same.name;
     if (longer->len > LARGEST_VM_FILE_BYTES)
@@ -21,7 +21,7 @@ static void check_snapshot_is_ignored(const char *text, size_t size, const struc
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct vm_file file = {0};
+    struct vm_file file = {};
     g_autofree char *problem = vm_file_parse((const char *)data, size, &file);
     if (problem)
         return 0;

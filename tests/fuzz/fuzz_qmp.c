@@ -18,7 +18,7 @@ static struct {
     bool resizing;
 } told;
 
-static void check_facts(void *context G_GNUC_UNUSED, struct vm *vm)
+static void check_facts(void *, struct vm *vm)
 {
     const struct vm_facts *facts = &vm->facts;
     g_assert_true(told.present && vm->name);
@@ -33,24 +33,23 @@ static void ask_for_sample(struct vm *vm)
     vm->operations->sample(vm, true);
 }
 
-static void on_appeared(void *context G_GNUC_UNUSED, struct vm *vm)
+static void on_appeared(void *, struct vm *vm)
 {
     g_assert_false(told.present);
     told.present = true;
-    check_facts(NULL, vm);
+    check_facts(nullptr, vm);
     ask_for_sample(vm);
 }
 
-static void on_happened(void *context G_GNUC_UNUSED, struct vm *vm,
-                        enum vm_event event G_GNUC_UNUSED)
+static void on_happened(void *, struct vm *vm, enum vm_event)
 {
-    check_facts(NULL, vm);
+    check_facts(nullptr, vm);
     told.resizing = true;
     vm->operations->resize(vm, vm->facts.maximum_bytes);
     vm->operations->limit_reads(vm, vm->read_limit.bytes_per_s > 0 ? 0 : MIB);
 }
 
-static void on_sampled(void *context G_GNUC_UNUSED, struct vm *vm, const struct sample *sample)
+static void on_sampled(void *, struct vm *vm, const struct sample *sample)
 {
     g_assert_true(told.present && told.sampling);
     g_assert_true(sample->freshness == SAMPLE_FAILED ||
@@ -59,21 +58,19 @@ static void on_sampled(void *context G_GNUC_UNUSED, struct vm *vm, const struct 
     ask_for_sample(vm);
 }
 
-static void on_resized(void *context G_GNUC_UNUSED, struct vm *vm G_GNUC_UNUSED,
-                       const char *error G_GNUC_UNUSED)
+static void on_resized(void *, struct vm *, const char *)
 {
     g_assert_true(told.present && told.resizing);
     told.resizing = false;
 }
 
-static void on_vanished(void *context G_GNUC_UNUSED, struct vm *vm G_GNUC_UNUSED)
+static void on_vanished(void *, struct vm *)
 {
     g_assert_true(told.present);
     memset(&told, 0, sizeof told);
 }
 
-static void on_troubled(void *context G_GNUC_UNUSED, const char *subject,
-                        const char *problem G_GNUC_UNUSED)
+static void on_troubled(void *, const char *subject, const char *)
 {
     g_assert_cmpstr(subject, ==, address.sun_path);
 }
@@ -87,7 +84,7 @@ static void remove_socket(void)
 
 static int listen_in_new_folder(void)
 {
-    g_autofree char *folder = g_dir_make_tmp("aerostat-XXXXXX", NULL);
+    g_autofree char *folder = g_dir_make_tmp("aerostat-XXXXXX", nullptr);
     g_snprintf(address.sun_path, sizeof address.sun_path, "%s/vm.qmp", folder);
     int server = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
     g_assert_true(server >= 0 && bind(server, (struct sockaddr *)&address, sizeof address) == 0);
@@ -98,7 +95,7 @@ static int listen_in_new_folder(void)
 /* Returns the newest connection, or -1, and closes the others. */
 static int newest_client(int server, int client)
 {
-    for (int next; (next = accept4(server, NULL, NULL, SOCK_NONBLOCK)) >= 0; client = next)
+    for (int next; (next = accept4(server, nullptr, nullptr, SOCK_NONBLOCK)) >= 0; client = next)
         if (client >= 0)
             close(client);
     return client;
@@ -115,7 +112,7 @@ static void exchange(int client, const uint8_t *line, size_t length)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct hypervisor_listener listener = {NULL,        on_appeared, check_facts,
+    static const struct hypervisor_listener listener = {nullptr,     on_appeared, check_facts,
                                                         on_happened, on_sampled,  on_resized,
                                                         on_vanished, on_troubled};
     static struct event_base *loop;

@@ -11,8 +11,8 @@ static struct config *load(const void *text, size_t size)
     int file = memfd_create("settings", 0);
     g_assert_true(write(file, text, size) == (ssize_t)size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    g_autoptr(GError) error = NULL;
-    struct config *config = config_load(path, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    struct config *config = config_load(path, nullptr, &error);
     close(file);
 
     g_assert_true(!config != !error);
@@ -30,15 +30,15 @@ static void list_setting(void *list, const struct setting_value *setting)
 
 static char *describe(const struct config *config, const struct config_subject *vm)
 {
-    GString *list = g_string_new(NULL);
-    config_each(config, NULL, list_setting, list);
+    GString *list = g_string_new(nullptr);
+    config_each(config, nullptr, list_setting, list);
     config_each(config, vm, list_setting, list);
     return g_string_free(list, FALSE);
 }
 
 static void check_policy(const struct config *config, const struct config_subject *vm)
 {
-    struct vm_policy policy = config_resolve(config, vm, NULL).policy;
+    struct vm_policy policy = config_resolve(config, vm, nullptr).policy;
     g_assert_true(policy.floor_bytes >= 0 && policy.floor_bytes <= LARGEST_SIZE_BYTES);
     g_assert_true(policy.ceiling_bytes > 0 && policy.ceiling_bytes <= vm->maximum_bytes);
     g_assert_true(policy.min_headroom_bytes >= MIB && policy.shares > 0);
@@ -48,13 +48,13 @@ static void check_policy(const struct config *config, const struct config_subjec
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct config_subject vm = {"web1", "101", 4 * GIB, 8 * GIB, NULL, 0};
+    struct config_subject vm = {"web1", "101", 4 * GIB, 8 * GIB, nullptr, 0};
     struct config *config = load(data, size);
     if (!config)
         return 0;
     check_policy(config, &vm);
 
-    g_autofree char *dump = NULL;
+    g_autofree char *dump = nullptr;
     size_t dump_size;
     FILE *out = open_memstream(&dump, &dump_size);
     config_dump(config, out);

@@ -35,15 +35,15 @@ static void check_rows(const struct trace *trace)
     require(count == trace->row_count);
 }
 
-static bool replay(void *sink, const struct trace *trace, G_GNUC_UNUSED GError **error)
+static bool replay(void *sink, const struct trace *trace, GError **)
 {
     static struct config *config;
     if (!config)
-        config = config_load("/dev/null", NULL, NULL);
+        config = config_load("/dev/null", nullptr, nullptr);
     check_rows(trace);
 
     struct replay_subject subject = {trace, config, "vm"};
-    struct progress progress = {0};
+    struct progress progress = {};
     struct result *result = result_new(trace->label ? trace->label : "");
     struct chart *chart = chart_new(trace);
     result_replay(result, &subject, sink, chart, &progress);
@@ -57,27 +57,27 @@ static bool replay(void *sink, const struct trace *trace, G_GNUC_UNUSED GError *
 
 static void replay_file(const char *path, double maximum_bytes, FILE *sink)
 {
-    const char *paths[] = {path, NULL};
+    const char *paths[] = {path, nullptr};
     struct trace_options options = {.maximum_bytes = maximum_bytes};
     struct trace_receiver receiver = {.take = replay, .context = sink};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool done = trace_read(paths, &options, &receiver, &error);
-    require(done ? !error : error && g_utf8_validate(error->message, -1, NULL));
+    require(done ? !error : error && g_utf8_validate(error->message, -1, nullptr));
 }
 
 static void fit_file(const char *path, FILE *sink)
 {
     json_auto_t *params = json_object();
     struct fit_options options = {.params = params, .recency = "inverse"};
-    g_autoptr(Input) input = input_open(path, NULL);
-    g_autoptr(Table) table = input ? table_open(input, &options.style, NULL) : NULL;
-    struct columns columns = {0};
-    struct roles roles = {0};
-    struct study study = {0};
-    if (table && columns_load(&columns, table, NULL) &&
-        roles_assign(&roles, &columns, table, &options, NULL) &&
-        study_gather(&study, &columns, &roles, &options, DATE_ORDER_UNKNOWN, NULL) &&
-        study.x->len <= MOST_CELLS_FITTED && answer_find(&study, NULL)) {
+    g_autoptr(Input) input = input_open(path, nullptr);
+    g_autoptr(Table) table = input ? table_open(input, &options.style, nullptr) : nullptr;
+    struct columns columns = {};
+    struct roles roles = {};
+    struct study study = {};
+    if (table && columns_load(&columns, table, nullptr) &&
+        roles_assign(&roles, &columns, table, &options, nullptr) &&
+        study_gather(&study, &columns, &roles, &options, DATE_ORDER_UNKNOWN, nullptr) &&
+        study.x->len <= MOST_CELLS_FITTED && answer_find(&study, nullptr)) {
         fit_report_text(&study, &options, sink);
         fit_report_plot(&study, sink);
     }

@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup((const char *)data, size);
     for (const struct setting *setting = settings; setting < settings + KEY_COUNT; setting++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         struct value value;
         if (!parse_value(setting, text, &value, &error)) {
             g_assert_true(g_str_has_prefix(error->message, setting->name));

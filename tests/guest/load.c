@@ -9,12 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    PAGE_BYTES = 4096,
-    MIB = 1024 * 1024,
-    SECTOR_BYTES = 512,
-    HUGE_PAGE_MIB = 2,
-};
+constexpr int PAGE_BYTES = 4096;
+constexpr int MIB = 1024 * 1024;
+constexpr int SECTOR_BYTES = 512;
+constexpr int HUGE_PAGE_MIB = 2;
 
 static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
                             "       load TAG fallocate MIB MIB_PER_S\n"
@@ -45,7 +43,8 @@ static void allocate(const char *tag, long size_mib, long mib_per_s, long hold_s
 {
     double started_s = now_s();
     for (long done_mib = 1; done_mib <= size_mib; done_mib++) {
-        char *chunk = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        char *chunk =
+            mmap(nullptr, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (chunk == MAP_FAILED)
             err(EXIT_FAILURE, "mmap");
         for (long offset = 0; offset < MIB; offset += PAGE_BYTES)
@@ -122,7 +121,7 @@ static void pin_cache(const char *tag, long size_mib)
     for (long done_mib = 0; done_mib < size_mib; done_mib++) {
         int ends[2];
         if (pipe(ends) < 0 || fcntl(ends[1], F_SETPIPE_SZ, MIB) < 0 ||
-            splice(disk, NULL, ends[1], NULL, MIB, 0) != MIB)
+            splice(disk, nullptr, ends[1], nullptr, MIB, 0) != MIB)
             err(EXIT_FAILURE, "cannot pin %ld MiB", size_mib);
         close(ends[1]);
     }
@@ -136,7 +135,7 @@ static void scatter(const char *tag, long size_mib, long one_page_in)
     size_t size_bytes = (size_t)size_mib * MIB;
     size_t stride_bytes = (size_t)one_page_in * PAGE_BYTES;
     char *start =
-        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED || madvise(start, size_bytes, MADV_NOHUGEPAGE) < 0)
         err(EXIT_FAILURE, "cannot map %ld MiB", size_mib);
     for (size_t offset = 0; offset < size_bytes; offset += PAGE_BYTES)

@@ -3,16 +3,18 @@
 
 #include <stddef.h>
 
+// NOLINTBEGIN(misc-use-internal-linkage): Python looks these up by name.
 const int signal_count = SIGNAL_COUNT;
 
 void describe_trace(size_t ticks, const float *needs, float *ret_signals);
 
 void describe_trace(size_t ticks, const float *needs, float *ret_signals)
 {
-    struct signal_state state = {0};
+    struct signal_state state = {};
 
     for (size_t tick = 0; tick < ticks; tick++) {
         signals_add(&state, needs[tick]);
         signals_describe(&state, ret_signals + tick * SIGNAL_COUNT);
     }
 }
+// NOLINTEND(misc-use-internal-linkage)

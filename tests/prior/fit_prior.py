@@ -6,6 +6,7 @@ docs/forecasting.md explains the method.
 """
 import argparse
 import ctypes
+import os
 import subprocess
 import sys
 import tempfile
@@ -120,7 +121,8 @@ def load_signal_code():
     sources = [ROOT / f"daemon/control/demand/{name}.c" for name in SIGNAL_SOURCES]
     with tempfile.TemporaryDirectory() as scratch:
         library = Path(scratch) / "signals.so"
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-I", ROOT / "daemon", "-o", library,
+        subprocess.run([os.environ.get("CC", "cc"), "-std=c23", "-O2", "-shared", "-fPIC",
+                        "-I", ROOT / "daemon", "-o", library,
                         ROOT / "tests/prior/describe.c", *sources, "-lm"], check=True)
         return ctypes.CDLL(str(library))
 

@@ -17,7 +17,6 @@
 #include <jansson.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -108,12 +107,12 @@ static json_t *statistics(struct guest *guest)
         guest->shown_s = clock_now_s();
     json_int_t available = max_bytes(guest->size_bytes - guest->need_bytes, 0);
     json_int_t total = (guest->deflate_on_oom ? MAXIMUM_BYTES : guest->size_bytes) - 64 * MIB;
-    return json_pack("{sI s{sI sI sI sI si si si si si si}}", "last-update", (json_int_t)time(NULL),
-                     "stats", "stat-total-memory", total, "stat-available-memory", available,
-                     "stat-free-memory", available, "stat-minor-faults",
-                     (json_int_t)++guest->faults, "stat-major-faults", 0, "stat-disk-caches", 0,
-                     "stat-swap-in", 0, "stat-swap-out", 0, "stat-htlb-pgalloc", 0,
-                     "stat-htlb-pgfail", 0);
+    return json_pack("{sI s{sI sI sI sI si si si si si si}}", "last-update",
+                     (json_int_t)time(nullptr), "stats", "stat-total-memory", total,
+                     "stat-available-memory", available, "stat-free-memory", available,
+                     "stat-minor-faults", (json_int_t)++guest->faults, "stat-major-faults", 0,
+                     "stat-disk-caches", 0, "stat-swap-in", 0, "stat-swap-out", 0,
+                     "stat-htlb-pgalloc", 0, "stat-htlb-pgfail", 0);
 }
 
 static json_t *resize(struct guest *guest, int64_t target_bytes)
@@ -141,7 +140,7 @@ static json_t *virtio_status(const struct guest *guest)
     return json_pack("{sb s{s[s]} s{s[s s*]}}", "started", true, "status", "statuses",
                      "VIRTIO_CONFIG_S_DRIVER_OK: Driver setup and ready", "guest-features",
                      "dev-features", "VIRTIO_BALLOON_F_STATS_VQ: Guest memory stats VQ available",
-                     guest->deflate_on_oom ? "VIRTIO_BALLOON_F_DEFLATE_ON_OOM: Deflate" : NULL);
+                     guest->deflate_on_oom ? "VIRTIO_BALLOON_F_DEFLATE_ON_OOM: Deflate" : nullptr);
 }
 
 static json_t *fixed_answer(const char *command)
@@ -160,11 +159,11 @@ static json_t *fixed_answer(const char *command)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++)
         if (g_strcmp0(command, answers[i][0]) == 0)
-            return json_loads(answers[i][1], 0, NULL);
-    return NULL;
+            return json_loads(answers[i][1], 0, nullptr);
+    return nullptr;
 }
 
-/* NULL for an unknown command. */
+/* Null for an unknown command. */
 static json_t *execute(struct guest *guest, const char *command, const json_t *arguments)
 {
     json_int_t value = json_integer_value(json_object_get(arguments, "value"));
@@ -205,7 +204,7 @@ static void serve(struct guest *guest, int client)
     dprintf(client,
             "{\"QMP\": {\"version\": {\"qemu\": {\"major\": 7, \"minor\": 2, \"micro\": 0}},"
             " \"capabilities\": []}}\r\n");
-    g_autoptr(GString) input = g_string_new(NULL);
+    g_autoptr(GString) input = g_string_new(nullptr);
     for (;;) {
         if (poll(&(struct pollfd){.fd = client, .events = POLLIN}, 1, work(guest)) <= 0)
             continue;
@@ -247,7 +246,8 @@ static int listen_as(const struct swarm *swarm, int number)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s/vm%d.qmp", swarm->folder, number);
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 1))
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) ||
+        listen(listener, 1))
         err(1, "%s", address.sun_path);
     return listener;
 }
@@ -258,7 +258,7 @@ static void run_guest(const struct swarm *swarm, int number, int listener)
     guest.number = number;
     g_random_set_seed((guint32)number);
     close(swarm->ready_fd);
-    for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client))
+    for (int client; (client = accept(listener, nullptr, nullptr)) >= 0; close(client))
         serve(&guest, client);
     err(1, "accept");
 }
@@ -281,7 +281,7 @@ static void start_clock(const struct swarm *swarm, GArray *numbers, double share
     /* By the totals, so that the cost of waking up counts too. Never more than a period's share at
      * once: clocks that were starved would else all spin to catch up, and starve each other. */
     double start_s = clock_now_s();
-    for (double start_cpu_s = used_cpu_s();; poll(NULL, 0, WORK_PERIOD_MS))
+    for (double start_cpu_s = used_cpu_s();; poll(nullptr, 0, WORK_PERIOD_MS))
         use_cpu(MIN(start_cpu_s + (clock_now_s() - start_s) * share - used_cpu_s(),
                     share * WORK_PERIOD_MS / 1000));
 }
@@ -305,10 +305,10 @@ static void start_guests(const struct swarm *swarm, int count)
 int main(int argc, char **argv)
 {
     guint64 count;
-    if (argc != 4 || !g_ascii_string_to_unsigned(argv[2], 10, 1, 10000, &count, NULL))
+    if (argc != 4 || !g_ascii_string_to_unsigned(argv[2], 10, 1, 10000, &count, nullptr))
         errx(2, "usage: guest_swarm FOLDER COUNT on|off");
     signal(SIGPIPE, SIG_IGN);
-    bool *raising = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    bool *raising = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int ready[2];
     if (raising == MAP_FAILED || pipe(ready) != 0)
         err(1, "cannot start");
@@ -319,7 +319,7 @@ int main(int argc, char **argv)
                           .need_bytes = IDLE_NEED_BYTES};
     start_guests(&(struct swarm){argv[1], first, ready[1]}, (int)count);
     close(ready[1]);
-    if (read(ready[0], &(char){0}, 1) == 0)
+    if (read(ready[0], &(char){}, 1) == 0)
         dprintf(STDOUT_FILENO, "ready\n");
     while (getchar() != EOF)
         *raising = true;

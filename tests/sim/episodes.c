@@ -126,7 +126,7 @@ static void reboot_many(struct world *world)
 struct world *run_soak(unsigned seed, int vm_count, double seconds)
 {
     struct world *world = world_new(seed, SOAKED_MIB_PER_VM * vm_count, 0);
-    struct sim_vm *episodes[EPISODES] = {0};
+    struct sim_vm *episodes[EPISODES] = {};
     double restarted_s = world->now_s;
     for (int i = 0; i < vm_count; i++)
         add_soaked_guest(world);
@@ -136,7 +136,7 @@ struct world *run_soak(unsigned seed, int vm_count, double seconds)
         struct sim_vm **slot = &episodes[g_rand_int_range(world->random, 0, EPISODES)];
         if (*slot)
             end_episode(world, *slot);
-        *slot = NULL;
+        *slot = nullptr;
 
         struct sim_vm *vm = world_vm(world, (size_t)g_rand_int_range(world->random, 0, vm_count));
         bool taken = false;

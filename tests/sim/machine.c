@@ -139,7 +139,7 @@ void machine_reset(struct machine *machine)
     machine->self_deflated = false;
     machine->programs_mib = machine->swapped_mib = machine->tmpfs_mib = 0;
     machine->hot_cache_mib = machine->cold_cache_mib = 0;
-    machine->since_boot = (struct machine){0}.since_boot;
+    machine->since_boot = (struct machine){}.since_boot;
     if (machine->fault == FAULT_PANIC)
         machine->fault = FAULT_NONE;
 }

@@ -169,7 +169,7 @@ static double balloond_size_mib(const struct sim_vm *vm, double level)
 static double balloond_level(const struct world *world)
 {
     double budget_mib = world->total_mib - world->host_use_mib - BALLOOND_RESERVE_MIB;
-    double sums_mib[3] = {0};
+    double sums_mib[3] = {};
     for (size_t i = 0; i < world->vms->len; i++)
         for (int level = 0; level < 3; level++)
             sums_mib[level] += balloond_size_mib(world_vm(world, i), level);

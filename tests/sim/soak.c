@@ -11,8 +11,8 @@
 
 int main(int argc, char **argv)
 {
-    double days = argc > 1 ? strtod(argv[1], NULL) : 30;
-    unsigned seed = argc > 2 ? (unsigned)strtoul(argv[2], NULL, 10) : 1;
+    double days = argc > 1 ? strtod(argv[1], nullptr) : 30;
+    unsigned seed = argc > 2 ? (unsigned)strtoul(argv[2], nullptr, 10) : 1;
     if (argc > 3 || !(days > 0) || !isfinite(days)) {
         fprintf(stderr, "usage: soak [DAYS [SEED]]\n");
         return 2;

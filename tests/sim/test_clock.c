@@ -73,7 +73,7 @@ START_TEST(runs_that_nobody_watched_are_not_missed)
     run_jobs(3);
     world_save_state(world);
     /* As after a reboot of the host, which leaves the monotonic clock far behind. */
-    vm->saved.run = (struct run_memory){0};
+    vm->saved.run = (struct run_memory){};
     vm->saved.target_bytes = 0;
     world->wall_offset_s += 100 * HOUR_S;
     machine_set_target(&vm->machine, 8192);

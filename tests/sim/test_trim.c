@@ -98,7 +98,7 @@ START_TEST(a_trim_ends_at_the_first_sign_of_trouble)
 START_TEST(one_guest_is_trimmed_at_a_time_for_at_most_2_percent_of_a_day)
 {
     world = world_new(1, ROOMY_MIB, 0);
-    int small_s[3] = {0};
+    int small_s[3] = {};
     for (int i = 0; i < 3; i++)
         add_default_vm(fast_linux(4096));
     for (int second = 0; second < 86400; second++) {
@@ -142,7 +142,7 @@ START_TEST(available_memory_stays_above_the_line_that_earlyoom_watches)
     for (int step = 0; step < 12000; step++) {
         machine->load.resident_mib = step < 6000 ? 2000 : 3000;
         world_run(world, 0.1);
-        struct sample seen = {0};
+        struct sample seen = {};
         machine_statistics(machine, &seen);
         ck_assert((double)seen.available_bytes >=
                   (step < 6000 ? 0.12 : 0.105) * (double)seen.total_bytes);

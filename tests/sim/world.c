@@ -15,7 +15,7 @@ static struct config *shipped_defaults(void)
 {
     static struct config *config;
     if (!config)
-        config = config_load("/dev/null", NULL, NULL);
+        config = config_load("/dev/null", nullptr, nullptr);
     return config;
 }
 
@@ -27,7 +27,7 @@ struct world *world_new(unsigned seed, double total_mib, double budget_mib)
                             .vms = g_ptr_array_new(),
                             .waking = g_ptr_array_new(),
                             .policy = config_host_policy(shipped_defaults(), from_mib(total_mib)),
-                            .traces = g_getenv("SIM_TRACE") != NULL,
+                            .traces = g_getenv("SIM_TRACE") != nullptr,
                             .total_mib = total_mib};
     if (budget_mib > 0)
         world->policy.budget_bytes = from_mib(budget_mib);
@@ -67,7 +67,7 @@ struct sim_vm *world_add(struct world *world, struct build build, enum reclaim_m
     struct sim_vm *vm = g_new(struct sim_vm, 1);
     *vm = (struct sim_vm){
         .machine = machine_new(&build, world->now_s),
-        .policy = config_resolve(shipped_defaults(), &subject, NULL).policy,
+        .policy = config_resolve(shipped_defaults(), &subject, nullptr).policy,
         .facts = {.configured_bytes = bytes,
                   .maximum_bytes = bytes,
                   .driver = DRIVER_BOUND,
@@ -236,7 +236,7 @@ static double indispensable_mib(const struct sim_vm *vm)
 /* It is started again at once, with nothing touched. */
 static void kill_largest_vm(struct world *world)
 {
-    struct sim_vm *largest = NULL;
+    struct sim_vm *largest = nullptr;
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
         if (world->traces && !world->rule)

@@ -7,12 +7,10 @@
 #include <glib.h>
 #include <math.h>
 
-enum {
-    SAMPLE_ROWS = 60,
-    SAMPLE_FEATURES = 8,
-    SAMPLE_QUERIES = 3,
-    SAMPLE_TERMS = 40,
-};
+constexpr int SAMPLE_ROWS = 60;
+constexpr int SAMPLE_FEATURES = 8;
+constexpr int SAMPLE_QUERIES = 3;
+constexpr int SAMPLE_TERMS = 40;
 
 struct sample {
     double x[SAMPLE_ROWS * SAMPLE_FEATURES];
@@ -67,7 +65,7 @@ struct answer {
 static inline struct answer solve(const struct regression_data *data,
                                   struct regression_params params)
 {
-    struct answer answer = {0};
+    struct answer answer = {};
     enum regression_status status =
         regression_solve(shared_workspace(), data, &params, &answer.fit);
     ck_assert_msg(status == REGRESSION_OK, "%s", answer.fit.error);

@@ -11,12 +11,11 @@ static char *tree_root;
 
 static inline void enter_tree(void)
 {
-    tree_root = g_dir_make_tmp("aerostat-XXXXXX", NULL);
+    tree_root = g_dir_make_tmp("aerostat-XXXXXX", nullptr);
     ck_assert(tree_root && chdir(tree_root) == 0);
 }
 
-static inline int remove_from_tree(const char *path, G_GNUC_UNUSED const struct stat *status,
-                                   G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *position)
+static inline int remove_from_tree(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
 }

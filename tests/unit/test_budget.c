@@ -49,7 +49,7 @@ static void drop_surplus(struct claim *claim)
 static struct claim *add(int64_t need_mib, int64_t size_mib)
 {
     struct claim *claim = &host.claims[host.count];
-    host.accounts[host.count] = (struct account){0};
+    host.accounts[host.count] = (struct account){};
     *claim = (struct claim){.ceiling_bytes = 4 * GIB,
                             .actual_bytes = size_mib * MIB,
                             .target_bytes = size_mib * MIB,
@@ -433,7 +433,7 @@ START_TEST(steady_demand_does_not_oscillate)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_checked_fixture(tests, NULL, free_host);
+    tcase_add_checked_fixture(tests, nullptr, free_host);
     tcase_add_test(tests, with_room_each_gets_what_its_mode_asks);
     tcase_add_loop_test(tests, a_shortage_takes_in_order, 0, 6);
     tcase_add_test(tests, a_need_is_met_at_once_but_relief_waits_for_actual);

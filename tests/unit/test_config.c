@@ -2,9 +2,9 @@
 #include "suite.h"
 #include "temporary_tree.h"
 
-#define SET(...) ((char *[]){__VA_ARGS__, NULL})
+#define SET(...) ((char *[]){__VA_ARGS__, nullptr})
 
-static const struct config_subject web = {"web1", "101", 8 * GIB, 16 * GIB, NULL, 0};
+static const struct config_subject web = {"web1", "101", 8 * GIB, 16 * GIB, nullptr, 0};
 static struct config *config;
 static GError *error;
 
@@ -36,12 +36,13 @@ static struct vm_policy policy_of(const struct config_subject *vm)
 
 static int64_t floor_of(const char *name)
 {
-    return policy_of(&(struct config_subject){name, NULL, 8 * GIB, 16 * GIB, NULL, 0}).floor_bytes;
+    return policy_of(&(struct config_subject){name, nullptr, 8 * GIB, 16 * GIB, nullptr, 0})
+        .floor_bytes;
 }
 
 START_TEST(defaults_follow_the_vm)
 {
-    config = config_load("/dev/null", NULL, NULL);
+    config = config_load("/dev/null", nullptr, nullptr);
     struct vm_policy policy = policy_of(&web);
     ck_assert_int_eq(policy.ceiling_bytes, 8 * GIB);
     ck_assert_int_eq(policy.floor_bytes, 2 * GIB);
@@ -50,7 +51,7 @@ START_TEST(defaults_follow_the_vm)
     ck_assert_int_eq(policy.reclaim, RECLAIM_AUTO);
     ck_assert_int_eq(policy.forecast.kernel, KERNEL_LOG_BARRIER);
 
-    policy = policy_of(&(struct config_subject){"small", NULL, GIB, GIB, NULL, 0});
+    policy = policy_of(&(struct config_subject){"small", nullptr, GIB, GIB, nullptr, 0});
     ck_assert_int_eq(policy.floor_bytes, 512 * MIB);
     ck_assert_int_eq(policy.min_headroom_bytes, 128 * MIB);
 }
@@ -58,7 +59,7 @@ END_TEST
 
 START_TEST(defaults_follow_the_host)
 {
-    load("", NULL);
+    load("", nullptr);
     ck_assert_int_eq(config_host_policy(config, 4 * GIB).reserve_bytes, GIB);
     ck_assert_int_eq(config_host_policy(config, 40 * GIB).reserve_bytes, 4 * GIB);
     ck_assert_int_eq(config_host_policy(config, 400 * GIB).reserve_bytes, 8 * GIB);
@@ -73,7 +74,7 @@ START_TEST(daemon_settings_arrive)
 {
     load("[daemon]\nqmp = \"/run/My VMs/*.qmp\"\nlibvirt = off\nproxmox = on\nbudget = 75%\n"
          "host_reserve = 5%\ninterval = 250ms\ndry_run = yes\nmetrics_listen = :9000\n",
-         NULL);
+         nullptr);
     const struct daemon_settings *daemon = config_daemon(config);
     ck_assert_str_eq(daemon->qmp, "/run/My VMs/*.qmp");
     ck_assert_ptr_null(daemon->libvirt);
@@ -92,7 +93,7 @@ START_TEST(vm_settings_arrive)
     load("[defaults]\nceiling = 1T\nreclaim = pressure\ncache = keep\nburst_rate = 1GiB/s\n"
          "warmup = 2min\nwindow = 30 ticks\nweighting = uniform\nmodel = knn\nsolver = iag\n"
          "kernel = cauchy\nl1_ratio = 0.3\nrepulsion_ratio = 0.7\nalpha = 1e-3\n",
-         NULL);
+         nullptr);
     struct vm_policy policy = policy_of(&web);
     ck_assert_int_eq(policy.ceiling_bytes, web.maximum_bytes);
     ck_assert_int_eq(policy.reclaim, RECLAIM_PRESSURE);
@@ -134,14 +135,14 @@ static const char *const same_floor[] = {
 
 START_TEST(spellings_agree_and_survive_a_dump)
 {
-    load(same_floor[_i], NULL);
+    load(same_floor[_i], nullptr);
     ck_assert_int_eq(policy_of(&web).floor_bytes, 1536 * MIB);
 
     FILE *out = fopen("dump.conf", "w");
     config_dump(config, out);
     fclose(out);
     forget();
-    config = config_load("dump.conf", NULL, NULL);
+    config = config_load("dump.conf", nullptr, nullptr);
     ck_assert_int_eq(policy_of(&web).floor_bytes, 1536 * MIB);
 }
 END_TEST
@@ -186,7 +187,7 @@ static const char *const mistakes[][2] = {
 
 START_TEST(mistakes_are_named)
 {
-    try_load(mistakes[_i][0], NULL);
+    try_load(mistakes[_i][0], nullptr);
     ck_assert_ptr_null(config);
     assert_contains(error->message, mistakes[_i][1]);
 }
@@ -196,7 +197,7 @@ START_TEST(long_headings_and_comments_are_whole)
 {
     g_autofree char *name = g_strnfill(300, 'n');
     g_autofree char *text = g_strdup_printf("# %s\n[vm %s]\nfloor = 3G # %s\n", name, name, name);
-    load(text, NULL);
+    load(text, nullptr);
     ck_assert_int_eq(floor_of(name), 3 * GIB);
     name[49 - strlen("vm ")] = '\0';
     ck_assert_int_eq(floor_of(name), 2 * GIB);
@@ -207,7 +208,7 @@ START_TEST(a_value_is_whole_or_refused)
 {
     g_autofree char *path = g_strnfill(_i, 'p');
     g_autofree char *text = g_strdup_printf("[daemon]\nqmp = %s\n", path);
-    try_load(text, NULL);
+    try_load(text, nullptr);
     if (strlen("qmp = ") + _i <= 199)
         ck_assert_str_eq(config_daemon(config)->qmp, path);
     else
@@ -217,13 +218,13 @@ END_TEST
 
 START_TEST(bad_files_are_named)
 {
-    ck_assert(g_file_set_contents("utf16", "\xff\xfe[\0d\0", 6, NULL));
+    ck_assert(g_file_set_contents("utf16", "\xff\xfe[\0d\0", 6, nullptr));
     const char *const cases[][2] = {{"missing", "missing: No such file"},
                                     {".", "Is a directory"},
                                     {"/dev/zero", "larger than 4M"},
                                     {"utf16", "UTF-16"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        ck_assert_ptr_null(config_load(cases[i][0], NULL, &error));
+        ck_assert_ptr_null(config_load(cases[i][0], nullptr, &error));
         assert_contains(error->message, cases[i][1]);
         forget();
     }
@@ -244,7 +245,7 @@ START_TEST(drop_ins_then_overrides_win)
     try_load("", SET("floor"));
     assert_contains(error->message, "--set: expected KEY=VALUE");
     put_file("a.conf.d/40.conf", "floor = 1G\n");
-    try_load("", NULL);
+    try_load("", nullptr);
     assert_contains(error->message, "a.conf.d/40.conf:1: floor belongs");
 }
 END_TEST
@@ -258,20 +259,20 @@ START_TEST(own_settings_rank_between_defaults_and_sections)
 {
     const struct setting_value own[] = {{"floor", "600M", "xml", false},
                                         {"shares", "7", "xml", false}};
-    struct config_subject vm = {"web1", NULL, GIB, GIB, own, 2};
+    struct config_subject vm = {"web1", nullptr, GIB, GIB, own, 2};
     load("[vm web*]\nshares = 9\n", SET("floor=300M"));
     ck_assert_int_eq(policy_of(&vm).floor_bytes, 600 * MIB);
     ck_assert_int_eq(policy_of(&vm).shares, 9);
-    ck_assert(config_resolve(config, &vm, NULL).has_explicit_floor);
-    ck_assert_int_eq(config_resolve(config, &vm, NULL).own_floor_bytes, 600 * MIB);
+    ck_assert(config_resolve(config, &vm, nullptr).has_explicit_floor);
+    ck_assert_int_eq(config_resolve(config, &vm, nullptr).own_floor_bytes, 600 * MIB);
 
-    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) list = g_string_new(nullptr);
     config_each(config, &vm, list_setting, list);
     assert_contains(list->str, "floor=600M@xml\nceiling=auto@default\n");
     assert_contains(list->str, "shares=9@a.conf:2\n");
 
-    load("[vm web*]\nfloor = 700M\n", NULL);
-    ck_assert(config_resolve(config, &vm, NULL).has_explicit_floor);
+    load("[vm web*]\nfloor = 700M\n", nullptr);
+    ck_assert(config_resolve(config, &vm, nullptr).has_explicit_floor);
 }
 END_TEST
 
@@ -282,9 +283,9 @@ static const struct setting_value bad_own[] = {{"floor", "600", "xml", false},
 
 START_TEST(a_bad_own_setting_means_hands_off)
 {
-    load("[vm *]\nreclaim = always\n", NULL);
+    load("[vm *]\nreclaim = always\n", nullptr);
     const struct setting_value own[] = {bad_own[_i], bad_own[_i]};
-    struct config_subject vm = {"web1", NULL, GIB, GIB, own, 2};
+    struct config_subject vm = {"web1", nullptr, GIB, GIB, own, 2};
     ck_assert_int_eq(config_resolve(config, &vm, &error).policy.reclaim, RECLAIM_NEVER);
     ck_assert(g_str_has_prefix(error->message, "xml: "));
 }
@@ -294,7 +295,7 @@ START_TEST(the_last_matching_section_wins)
 {
     const char *const globs[] = {"a", "b", "ab", "a*", "*b", "?", "*"};
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     int64_t expected = 2 * GIB;
     for (int i = 1; i <= 12; i++) {
         const char *glob = globs[g_rand_int_range(random, 0, G_N_ELEMENTS(globs))];
@@ -304,7 +305,7 @@ START_TEST(the_last_matching_section_wins)
         if (sets_floor && g_pattern_match_simple(glob, "ab"))
             expected = i * MIB;
     }
-    load(text->str, NULL);
+    load(text->str, nullptr);
     ck_assert_int_eq(floor_of("ab"), expected);
 }
 END_TEST
@@ -312,7 +313,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, enter_tree, leave_tree);
-    tcase_add_checked_fixture(tests, NULL, forget);
+    tcase_add_checked_fixture(tests, nullptr, forget);
     tcase_add_test(tests, defaults_follow_the_vm);
     tcase_add_test(tests, defaults_follow_the_host);
     tcase_add_test(tests, daemon_settings_arrive);

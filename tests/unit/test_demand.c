@@ -38,7 +38,7 @@ static void tick(struct vm *vm, int64_t need_mib)
                                     .maximum_bytes = vm->policy.ceiling_bytes,
                                 });
     struct situation now = {.policy = &vm->policy,
-                            .facts = &(struct vm_facts){0},
+                            .facts = &(struct vm_facts){},
                             .reading = &(struct reading){.worst_need_bytes = need_bytes},
                             .balloon = &(struct balloon_position){.target_bytes = vm->size_bytes},
                             .permits = {.may_grow = true, .may_shrink = !vm->estimate.fit_failed},

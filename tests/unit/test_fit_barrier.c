@@ -231,7 +231,7 @@ END_TEST
 START_TEST(without_an_intercept_there_may_be_no_feasible_fit)
 {
     const double x[] = {1, 2, -1}, y[] = {-1, -2, 1}, weights[] = {1, 1, 1};
-    struct regression_data data = {3, 1, x, y, weights, 0, NULL};
+    struct regression_data data = {3, 1, x, y, weights, 0, nullptr};
     struct regression_params params = floor_at(0.5, 1);
     params.fit_intercept = false;
     assert_refused(&data, params, REGRESSION_INFEASIBLE, "infeasible");
@@ -252,7 +252,7 @@ START_TEST(a_row_without_weight_may_cross)
 {
     const double y[] = {900, 700, 500, 0}, x[] = {0, 1, 2, 9}, weights[] = {1, 1, 1, 0};
     struct answer answer =
-        solve(&(struct regression_data){4, 1, x, y, weights, 0, NULL}, floor_at(512, 50));
+        solve(&(struct regression_data){4, 1, x, y, weights, 0, nullptr}, floor_at(512, 50));
     ck_assert_double_gt(answer.fitted[2], 512);
     ck_assert_double_lt(answer.fitted[3], 0);
 }
@@ -261,7 +261,7 @@ END_TEST
 START_TEST(data_on_the_point_moves_off_it)
 {
     const double flat[] = {512, 512, 512, 512, 512};
-    struct regression_data data = {5, 1, TICKS, flat, RECENCY, 0, NULL};
+    struct regression_data data = {5, 1, TICKS, flat, RECENCY, 0, nullptr};
     struct regression_params params = floor_at(512, 0); /* A constant y makes the width 1. */
     params.kernel = _i;
     params.repulsion_side = REGRESSION_SIDE_AUTO;

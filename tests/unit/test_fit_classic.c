@@ -2,7 +2,7 @@
 #include "fit_sample.h"
 
 static const double EXAMPLE_X[] = {0, 1, 1, 1, 2, 1, -1, 0}, EXAMPLE_Y[] = {1, 2, 3, -1};
-static const struct regression_data EXAMPLE = {4, 2, EXAMPLE_X, EXAMPLE_Y, NULL, 0, NULL};
+static const struct regression_data EXAMPLE = {4, 2, EXAMPLE_X, EXAMPLE_Y, nullptr, 0, nullptr};
 
 START_TEST(one_sweep_of_coordinate_descent)
 {
@@ -27,9 +27,9 @@ START_TEST(one_pass_of_sgd)
     struct answer pass = solve(&EXAMPLE, params);
     ck_assert(pass.coef[0] == 1 && pass.coef[1] == 1 && pass.fit.converged);
 
-    double coef[2] = {0}, intercept = 0;
+    double coef[2] = {}, intercept = 0;
     for (size_t i = 0; i < 4; i++)
-        regression_sgd_step(2, EXAMPLE_X + 2 * i, EXAMPLE_Y[i], 1, coef, NULL);
+        regression_sgd_step(2, EXAMPLE_X + 2 * i, EXAMPLE_Y[i], 1, coef, nullptr);
     ck_assert(coef[0] == 1 && coef[1] == 1);
     ck_assert(regression_sgd_step(2, EXAMPLE_X, 3, 0.25, coef, &intercept) == 2);
     ck_assert(coef[0] == 1 && coef[1] == 1.5 && intercept == 0.5);
@@ -66,7 +66,7 @@ START_TEST(penalised_fits_meet_their_optimality_conditions)
         struct regression_params params = regression_defaults(_i);
         params.alpha = 0.01 + 0.004 * seed;
         struct answer answer = solve(&sample.data, params);
-        double residuals[SAMPLE_ROWS] = {0}, total = 0;
+        double residuals[SAMPLE_ROWS] = {}, total = 0;
         for (size_t i = 0; i < sample.data.rows; i++) {
             residuals[i] = sample.y[i] - answer.fitted[i];
             total += sample.weights[i];
@@ -90,7 +90,7 @@ START_TEST(bayesian_ridge_finds_the_noise_and_doubts_far_queries)
 {
     struct sample sample;
     draw_sample(&sample, 3, 60, 1);
-    sample.data.weights = NULL;
+    sample.data.weights = nullptr;
     sample.query[0] = 0.5;
     sample.query[1] = 100;
     struct answer ols = solve(&sample.data, regression_defaults(REGRESSION_OLS));
@@ -212,7 +212,7 @@ END_TEST
 START_TEST(the_nearest_rows_vote)
 {
     const double x[] = {0, 1, 2, 3, 10}, labels[] = {0, 1, 1, 0, 0};
-    struct regression_data data = {5, 1, x, labels, NULL, 1, (double[]){0.9}};
+    struct regression_data data = {5, 1, x, labels, nullptr, 1, (double[]){0.9}};
     struct regression_params params = regression_defaults(REGRESSION_KNN);
     params.k = 3;
     ck_assert_double_eq_tol(solve(&data, params).fit.query_probability[1], 2.0 / 3, 1e-15);

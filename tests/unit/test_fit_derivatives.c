@@ -4,9 +4,7 @@
 #include "../../lib/quadratic.h"
 #include "../../lib/repulsion.h"
 
-enum {
-    COLUMNS = 4,
-};
+constexpr int COLUMNS = 4;
 
 static const double NUDGE = 1e-6;
 

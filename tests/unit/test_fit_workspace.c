@@ -10,9 +10,8 @@ static volatile size_t allocations;
 #define __has_feature(feature) 0
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-void __sanitizer_malloc_hook(const volatile void *memory, size_t bytes)
+void __sanitizer_malloc_hook(const volatile void *, size_t)
 {
-    (void)memory, (void)bytes;
     allocations++;
 }
 #else
@@ -33,10 +32,8 @@ void *calloc(size_t count, size_t bytes)
 #endif
 /* NOLINTEND */
 
-enum {
-    MODELS = REGRESSION_KNN + 1,
-    VARIANTS = 120, /* every combination of the choices below */
-};
+constexpr int MODELS = REGRESSION_KNN + 1;
+constexpr int VARIANTS = 120; /* every combination of the choices below */
 
 static struct regression_params variant(enum regression_model model, unsigned number)
 {
@@ -183,7 +180,7 @@ START_TEST(capacity_is_enforced)
 
     ck_assert_ptr_null(regression_workspace_new(&(struct regression_capacity){0, 1, 0, 0}));
     ck_assert_ptr_null(regression_workspace_new(&(struct regression_capacity){SIZE_MAX, 1, 1, 0}));
-    regression_workspace_free(NULL);
+    regression_workspace_free(nullptr);
 }
 END_TEST
 

@@ -7,7 +7,7 @@
 
 static struct forecast forecast_of(const double peaks_mib[FORECAST_DAYS])
 {
-    struct day days[FORECAST_DAYS] = {0};
+    struct day days[FORECAST_DAYS] = {};
     for (size_t i = 0; i < FORECAST_DAYS; i++)
         day_add(&days[i], peaks_mib[i], peaks_mib[i] * 0.8, DAY_S);
     struct forecaster *forecaster = forecaster_new();
@@ -77,7 +77,7 @@ END_TEST
 
 START_TEST(without_a_day_of_history_there_is_no_size)
 {
-    struct day days[FORECAST_DAYS] = {0};
+    struct day days[FORECAST_DAYS] = {};
     struct forecaster *forecaster = forecaster_new();
     for (int hours = 0; hours <= DAY_HOURS; hours++) {
         struct forecast forecast = forecast_days(forecaster, days);
@@ -94,7 +94,7 @@ START_TEST(any_size_covers_every_peak_and_noise_is_rarely_growth)
     int growing = 0;
     for (int round = 0; round < 300; round++) {
         double level_mib = exp2(g_rand_double_range(random, 5, 20));
-        double peaks_mib[FORECAST_DAYS] = {0};
+        double peaks_mib[FORECAST_DAYS] = {};
         double highest_mib = 0;
         for (int i = g_rand_int_range(random, 0, FORECAST_DAYS); i < FORECAST_DAYS; i++) {
             peaks_mib[i] = ceil(level_mib * (1 - log(1 - g_rand_double(random))));

@@ -23,7 +23,7 @@ static struct vm_reading web;
 static double now_s;
 static int64_t wall_s;
 
-static void note(void *context G_GNUC_UNUSED, const char *problem)
+static void note(void *, const char *problem)
 {
     if (problem || problems->len > 0)
         g_string_append_printf(problems, "%s\n", problem ? problem : "works");
@@ -33,8 +33,8 @@ static void set_up(void)
 {
     enter_tree();
     loop = event_base_new();
-    problems = g_string_new(NULL);
-    history = history_new(loop, note, NULL);
+    problems = g_string_new(nullptr);
+    history = history_new(loop, note, nullptr);
     history_configure(history, ".", GIB);
     now_s = 1;
     wall_s = START_S;
@@ -79,7 +79,7 @@ static json_t *await(struct answer *answer)
 {
     while (!answer_text(answer))
         event_base_loop(loop, EVLOOP_ONCE);
-    json_t *document = json_loads(answer_text(answer)->str, 0, NULL);
+    json_t *document = json_loads(answer_text(answer)->str, 0, nullptr);
     answer_free(answer);
     return document;
 }
@@ -92,7 +92,7 @@ static double figure(const char *path)
     const json_t *value = report;
     g_auto(GStrv) steps = g_strsplit(path, "/", 0);
     for (char **step = steps; *step; step++)
-        value = json_is_array(value) ? json_array_get(value, strtoul(*step, NULL, 10))
+        value = json_is_array(value) ? json_array_get(value, strtoul(*step, nullptr, 10))
                                      : json_object_get(value, *step);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
@@ -103,7 +103,7 @@ static double sql(const char *text)
     sqlite3 *db;
     sqlite3_stmt *statement;
     sqlite3_open(HISTORY_FILE, &db);
-    ck_assert_int_eq(sqlite3_prepare_v2(db, text, -1, &statement, NULL), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_prepare_v2(db, text, -1, &statement, nullptr), SQLITE_OK);
     double number =
         sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_double(statement, 0) : NAN;
     sqlite3_finalize(statement);
@@ -130,7 +130,7 @@ static bool write_hour(struct store *store, int64_t at_s, size_t count, const in
         if (i < count)
             rows[i].vm.key = rows[i].vm.name = g_strdup_printf("%zu", i);
     }
-    bool written = store_add(store, rows, count + 1, at_s, NULL);
+    bool written = store_add(store, rows, count + 1, at_s, nullptr);
     for (size_t i = 0; i < count; i++)
         g_free(rows[i].vm.key);
     return written;
@@ -138,9 +138,9 @@ static bool write_hour(struct store *store, int64_t at_s, size_t count, const in
 
 static void write_past(int periods, int step_s, size_t count)
 {
-    g_autoptr(history_store) store = store_open_to_write(HISTORY_FILE, NULL);
+    g_autoptr(history_store) store = store_open_to_write(HISTORY_FILE, nullptr);
     for (int age = periods; age > 0; age--)
-        ck_assert(write_hour(store, START_S - (int64_t)age * step_s, count, NULL));
+        ck_assert(write_hour(store, START_S - (int64_t)age * step_s, count, nullptr));
 }
 
 START_TEST(a_report_holds_peaks_means_and_new_harm)
@@ -300,17 +300,17 @@ START_TEST(a_killed_writer_leaves_whole_batches)
     ck_assert_int_eq(pipe(progress), 0);
     pid_t writer = fork();
     if (writer == 0) {
-        struct store *store = store_open_to_write(HISTORY_FILE, NULL);
-        while (write_hour(store, START_S - 1, 300, NULL) && write(progress[1], "", 1) == 1)
+        struct store *store = store_open_to_write(HISTORY_FILE, nullptr);
+        while (write_hour(store, START_S - 1, 300, nullptr) && write(progress[1], "", 1) == 1)
             continue;
         _exit(1);
     }
     close(progress[1]);
-    ck_assert_int_eq(read(progress[0], &(char){0}, 1), 1);
+    ck_assert_int_eq(read(progress[0], &(char){}, 1), 1);
     while (!g_file_test(HISTORY_FILE "-journal", G_FILE_TEST_EXISTS))
         continue;
     kill(writer, SIGKILL);
-    waitpid(writer, NULL, 0);
+    waitpid(writer, nullptr, 0);
     run_for(1);
     ck_assert_double_ge(figure("vms/0/covered_s"), 2 * HOUR_S);
     ck_assert_double_eq(figure("vms/299/covered_s"), figure("vms/0/covered_s"));
@@ -326,16 +326,16 @@ static void damage_pages(bool is_first)
         ROWS_PAGE_TYPE = 10,
         SCHEMA_PAGES = 10
     };
-    g_autofree char *bytes = NULL;
+    g_autofree char *bytes = nullptr;
     size_t length;
-    ck_assert(g_file_get_contents(HISTORY_FILE, &bytes, &length, NULL));
+    ck_assert(g_file_get_contents(HISTORY_FILE, &bytes, &length, nullptr));
     for (size_t page = 0; page < length / PAGE_BYTES; page++) {
         char *start = bytes + page * PAGE_BYTES;
         if (is_first ? page == 0
                      : page > SCHEMA_PAGES && page % 25 == 0 && *start == ROWS_PAGE_TYPE)
             memset(start, 'x', PAGE_BYTES);
     }
-    ck_assert(g_file_set_contents(HISTORY_FILE, bytes, (gssize)length, NULL));
+    ck_assert(g_file_set_contents(HISTORY_FILE, bytes, (gssize)length, nullptr));
 }
 
 START_TEST(a_damaged_file_keeps_what_can_be_read)
@@ -386,7 +386,7 @@ START_TEST(more_fit_when_peaks_do_not_coincide)
 {
     /* The VMs have 28G: what they occupy, and what is spare. */
     ck_assert_double_eq(fits_figure("fits"), 5);
-    g_autoptr(history_store) store = store_open_to_write(HISTORY_FILE, NULL);
+    g_autoptr(history_store) store = store_open_to_write(HISTORY_FILE, nullptr);
     int second_hour = _i ? 2 : 14;
     for (int hour = 0; hour < 3 * DAY_HOURS; hour++) {
         int needs_mib[] = {hour % DAY_HOURS == 2 ? 6000 : 1000,

@@ -17,7 +17,7 @@ static struct statistics stamped(int64_t stamp_s, int64_t available_bytes)
 /* One sample of a guest whose statistics are `before` the refresh and `after` it. */
 static enum freshness judged(struct statistics before, struct statistics after, double *ret_took_s)
 {
-    struct freshness_tracker tracker = {0};
+    struct freshness_tracker tracker = {};
     struct moment now = {0, WALL_S};
     ck_assert(freshness_begin(&tracker, IDLE_POLLING_INTERVAL_S, now));
     freshness_baseline(&tracker, &before);
@@ -56,7 +56,7 @@ START_TEST(a_silent_guest_is_stale)
 START_TEST(missing_figures_are_unknown_and_absurd_ones_saturate)
 {
     json_t *figures = json_loads("{\"missing\":18446744073709551615,\"absurd\":1e30,\"low\":-5}",
-                                 JSON_DECODE_INT_AS_REAL, NULL);
+                                 JSON_DECODE_INT_AS_REAL, nullptr);
     ck_assert_int_eq(qmp_figure(figures, "missing"), UNKNOWN);
     ck_assert_int_eq(qmp_figure(figures, "absent"), UNKNOWN);
     ck_assert_int_eq(qmp_figure(figures, "low"), UNKNOWN);
@@ -66,7 +66,7 @@ START_TEST(missing_figures_are_unknown_and_absurd_ones_saturate)
 
 START_TEST(a_guest_that_cannot_answer_is_not_waited_for)
 {
-    struct freshness_tracker tracker = {0};
+    struct freshness_tracker tracker = {};
     struct moment now = {0, WALL_S};
     struct statistics old = stamped(WALL_S, 1);
     freshness_begin(&tracker, IDLE_POLLING_INTERVAL_S, now);
@@ -77,7 +77,7 @@ START_TEST(a_guest_that_cannot_answer_is_not_waited_for)
 
 START_TEST(the_baseline_is_skipped_only_while_nothing_else_can_bring_an_answer)
 {
-    struct freshness_tracker answered = {0};
+    struct freshness_tracker answered = {};
     struct moment now = {0, WALL_S};
     struct statistics before = stamped(WALL_S - 9, 1), after = stamped(WALL_S, 1);
     freshness_begin(&answered, IDLE_POLLING_INTERVAL_S, now);
@@ -134,7 +134,7 @@ START_TEST(a_slow_guest_is_stale_until_it_answers_and_then_recovers)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
     struct slow_guest guest = {g_rand_double_range(random, 1.2, 3), 0, stamped(WALL_S - 9, 1)};
-    struct freshness_tracker tracker = {0};
+    struct freshness_tracker tracker = {};
     freshness_forget(&tracker);
     double now_s = 0;
     int fresh_count = 0;
@@ -178,7 +178,7 @@ START_TEST(linux_survives_a_chance_match_but_not_a_missed_reboot)
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
     struct statistics windows = windows_figures(random),
                       ordinary = linux_figures(GIB, GIB, 2 * GIB);
-    struct system_detector detector = {0};
+    struct system_detector detector = {};
     system_observe(&detector, &windows, true);
     ck_assert_int_eq(detector.system, SYSTEM_WINDOWS);
     system_observe(&detector, &ordinary, true);
@@ -197,7 +197,7 @@ START_TEST(a_new_boot_that_proves_nothing_is_unknown)
 {
     struct statistics ordinary = linux_figures(GIB, GIB, 2 * GIB),
                       no_cache = linux_figures(GIB, 0, GIB);
-    struct system_detector detector = {0};
+    struct system_detector detector = {};
     system_observe(&detector, &ordinary, true);
     system_observe(&detector, &no_cache, true);
     ck_assert_int_eq(detector.system, SYSTEM_LINUX);

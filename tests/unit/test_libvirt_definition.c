@@ -10,8 +10,8 @@
 static struct definition parsed(const char *elements, const char *devices)
 {
     g_autofree char *xml = g_strconcat("<domain><memory unit='KiB'>4194304</memory>", elements,
-                                       "<devices>", devices, "</devices></domain>", NULL);
-    struct definition definition = {0};
+                                       "<devices>", devices, "</devices></domain>", nullptr);
+    struct definition definition = {};
     ck_assert(definition_parse(xml, &definition));
     return definition;
 }

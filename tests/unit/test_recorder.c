@@ -15,15 +15,14 @@
 
 static char *directory;
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
 }
 
 static void make_directory(void)
 {
-    directory = g_dir_make_tmp("aerostat-test-XXXXXX", NULL);
+    directory = g_dir_make_tmp("aerostat-test-XXXXXX", nullptr);
 }
 
 static void remove_directory(void)
@@ -34,14 +33,14 @@ static void remove_directory(void)
 
 static char *path_of(const char *name)
 {
-    return g_build_filename(directory, name, NULL);
+    return g_build_filename(directory, name, nullptr);
 }
 
 static char *contents_of(const char *name)
 {
     g_autofree char *path = path_of(name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
+    char *text = nullptr;
+    g_file_get_contents(path, &text, nullptr, nullptr);
     return text;
 }
 
@@ -54,7 +53,7 @@ static void assert_contents(const char *name, const char *expected)
 static void put_file(const char *name, const char *text)
 {
     g_autofree char *path = path_of(name);
-    ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+    ck_assert(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0644, nullptr));
 }
 
 struct census {
@@ -68,7 +67,7 @@ struct census {
 static struct census take_census(const char *prefix)
 {
     struct census census = {.oldest_s = G_MAXDOUBLE};
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, nullptr);
     for (const char *name; (name = g_dir_read_name(listing));) {
         if (!g_str_has_prefix(name, prefix))
             continue;
@@ -78,8 +77,8 @@ static struct census take_census(const char *prefix)
         census.bytes += (int64_t)strlen(text);
         for (const char *row = text + strlen(HEADER); *row; row = strchr(row, '\n') + 1) {
             census.rows++;
-            census.oldest_s = MIN(census.oldest_s, g_ascii_strtod(row, NULL));
-            census.newest_s = MAX(census.newest_s, g_ascii_strtod(row, NULL));
+            census.oldest_s = MIN(census.oldest_s, g_ascii_strtod(row, nullptr));
+            census.newest_s = MAX(census.newest_s, g_ascii_strtod(row, nullptr));
         }
     }
     return census;
@@ -89,18 +88,18 @@ static void record(struct recorder *recorder, const char *vm, int first_s, int c
 {
     for (int i = 0; i < count; i++) {
         recorder_add(recorder, &(struct recorded_row){vm, vm, first_s + i, 600 * MIB, 2 * GIB});
-        ck_assert(recorder_flush(recorder, NULL));
+        ck_assert(recorder_flush(recorder, nullptr));
     }
 }
 
 START_TEST(writes_the_rows_that_replay_reads)
 {
-    struct recorder *recorder = recorder_open(directory, MIB, NULL);
+    struct recorder *recorder = recorder_open(directory, MIB, nullptr);
     recorder_add(recorder,
                  &(struct recorded_row){"web1", "web1", 1798883929.25, 600 * MIB, 2 * GIB});
     recorder_add(recorder, &(struct recorded_row){"web1", "web1", 1798883930, UNKNOWN, 2 * GIB});
-    assert_contents("web1.000001.rec.csv", NULL);
-    ck_assert(recorder_flush(recorder, NULL));
+    assert_contents("web1.000001.rec.csv", nullptr);
+    ck_assert(recorder_flush(recorder, nullptr));
     assert_contents("web1.000001.rec.csv", HEADER "1798883929.250,600,2048\n");
     recorder_close(recorder);
 }
@@ -111,7 +110,7 @@ START_TEST(keeps_the_newest_rows_within_the_limit_over_restarts)
     const int64_t limit_bytes = 40 * KIB;
     put_file("mine.csv", HEADER "1,2,3\n");
     for (int run = 0; run < 4; run++) {
-        struct recorder *recorder = recorder_open(directory, limit_bytes, NULL);
+        struct recorder *recorder = recorder_open(directory, limit_bytes, nullptr);
         record(recorder, run == 0 ? "vm-gone" : "vm-kept", run * 1500, 1500);
         recorder_close(recorder);
         ck_assert_int_le(take_census("vm-").bytes, limit_bytes);
@@ -127,7 +126,7 @@ END_TEST
 
 START_TEST(a_backlog_larger_than_the_limit_keeps_its_end)
 {
-    struct recorder *recorder = recorder_open(directory, KIB, NULL);
+    struct recorder *recorder = recorder_open(directory, KIB, nullptr);
     for (int i = 0; i < 1000; i++)
         recorder_add(recorder, &(struct recorded_row){"vm", "vm", i, MIB, GIB});
     recorder_close(recorder);
@@ -139,7 +138,7 @@ END_TEST
 START_TEST(a_torn_row_is_cut_before_appending)
 {
     put_file("vm.000007.rec.csv", HEADER "1.000,600,2048\n2.000,600,20");
-    struct recorder *recorder = recorder_open(directory, MIB, NULL);
+    struct recorder *recorder = recorder_open(directory, MIB, nullptr);
     record(recorder, "vm", 3, 1);
     recorder_close(recorder);
     assert_contents("vm.000007.rec.csv", HEADER "1.000,600,2048\n3.000,600,2048\n");
@@ -148,13 +147,13 @@ END_TEST
 
 START_TEST(a_tick_writes_a_share_of_many_vms_and_loses_none)
 {
-    struct recorder *recorder = recorder_open(directory, GIB, NULL);
+    struct recorder *recorder = recorder_open(directory, GIB, nullptr);
     for (int tick = 0; tick < 30; tick++) {
         for (int vm = 0; vm < 300; vm++) {
             g_autofree char *name = g_strdup_printf("vm%d", vm);
             recorder_add(recorder, &(struct recorded_row){name, name, tick, MIB, GIB});
         }
-        ck_assert(recorder_flush(recorder, NULL));
+        ck_assert(recorder_flush(recorder, nullptr));
         if (tick == 0)
             ck_assert_int_le(take_census("").files, 20);
     }
@@ -166,23 +165,23 @@ END_TEST
 
 START_TEST(fails_while_the_disk_is_full_and_then_catches_up)
 {
-    struct recorder *recorder = recorder_open(directory, MIB, NULL);
+    struct recorder *recorder = recorder_open(directory, MIB, nullptr);
     record(recorder, "vm", 0, 1);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
 
     /* Check logs to a file, so nothing is asserted while files cannot grow. */
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){strlen(HEADER) + 20, usual.rlim_max});
     recorder_add(recorder, &(struct recorded_row){"vm", "vm", 1, 600 * MIB, 2 * GIB});
-    gboolean first = recorder_flush(recorder, NULL);
+    gboolean first = recorder_flush(recorder, nullptr);
     gboolean second = recorder_flush(recorder, &error);
     setrlimit(RLIMIT_FSIZE, &usual);
 
     ck_assert(!first && !second);
     ck_assert_ptr_nonnull(strstr(error->message, "vm.000001.rec.csv"));
-    ck_assert(recorder_flush(recorder, NULL));
+    ck_assert(recorder_flush(recorder, nullptr));
     assert_contents("vm.000001.rec.csv", HEADER "0.000,600,2048\n1.000,600,2048\n");
     recorder_close(recorder);
 }
@@ -193,9 +192,9 @@ START_TEST(does_not_write_through_a_link)
     put_file("other", "untouched\n");
     g_autofree char *link = path_of("vm.000001.rec.csv");
     ck_assert_int_eq(symlink("other", link), 0);
-    struct recorder *recorder = recorder_open(directory, MIB, NULL);
+    struct recorder *recorder = recorder_open(directory, MIB, nullptr);
     recorder_add(recorder, &(struct recorded_row){"vm", "vm", 0, MIB, GIB});
-    ck_assert(!recorder_flush(recorder, NULL));
+    ck_assert(!recorder_flush(recorder, nullptr));
     recorder_close(recorder);
     assert_contents("other", "untouched\n");
 }
@@ -208,12 +207,12 @@ START_TEST(any_name_gets_a_harmless_file_of_its_own)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (int i = 0; i < 2000; i++) {
-        g_autoptr(GString) name = g_string_new(NULL);
+        g_autoptr(GString) name = g_string_new(nullptr);
         for (int left = g_rand_int_range(random, 0, i % 10 ? 4 : 200); left > 0; left--)
             g_string_append(name, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
         char *stem = recording_stem(name->str);
         g_autofree char *file = recording_file_name(stem, 12);
-        ck_assert(strlen(file) <= NAME_MAX && g_utf8_validate(file, -1, NULL));
+        ck_assert(strlen(file) <= NAME_MAX && g_utf8_validate(file, -1, nullptr));
         ck_assert(!strchr(".-", *file) && !strpbrk(file, "/\n $(\\") && !strstr(file, INVISIBLE));
 
         uint64_t number;

@@ -31,11 +31,11 @@ static const struct host_reading roomy_host = {.total_bytes = 1024 * GIB,
 
 static void start(void)
 {
-    char *overrides[] = {"floor=600M", NULL};
-    struct config *config = config_load("/dev/null", overrides, NULL);
+    char *overrides[] = {"floor=600M", nullptr};
+    struct config *config = config_load("/dev/null", overrides, nullptr);
     struct config_subject vm = {.name = "vm", .configured_bytes = FULL, .maximum_bytes = FULL};
     memset(&rig, 0, sizeof rig);
-    rig.policy = config_resolve(config, &vm, NULL).policy;
+    rig.policy = config_resolve(config, &vm, nullptr).policy;
     rig.host_policy = config_host_policy(config, roomy_host.total_bytes);
     config_free(config);
 

@@ -24,7 +24,7 @@ static int64_t saved_mib(int64_t size_mib, int64_t rss_mib, int64_t ksm_mib, int
 static void start_shrink(int64_t rss_mib, int64_t ksm_mib, bool has_free_page_reporting)
 {
     reports_free_pages = has_free_page_reporting;
-    savings_init(&savings, &(struct saved_memory){0});
+    savings_init(&savings, &(struct saved_memory){});
     ck_assert_int_eq(savings_bytes(&savings), UNKNOWN);
     saved_mib(4000, rss_mib, ksm_mib, 0);
     savings_note_order(&savings, 4000 * MIB, 1000 * MIB);
@@ -106,7 +106,7 @@ START_TEST(a_dry_run_imagines_an_eviction_until_the_guest_reads_again)
         ck_assert_int_eq(sample.free_bytes, 3000 * MIB);
         ck_assert_int_eq(sample.rss_bytes, 1000 * MIB);
     }
-    struct host_reading host = {0};
+    struct host_reading host = {};
     dry_run_credit_host(&dry_run, 2, &host);
     ck_assert_int_eq(host.available_bytes, 3000 * MIB);
     ck_assert_int_eq(host.limits[0].available_bytes, 0);
@@ -123,15 +123,16 @@ START_TEST(entries_that_a_stalled_log_drops_are_counted_and_reported)
 {
     int ends[2];
     int saved_stderr = dup(STDERR_FILENO);
+    g_assert(saved_stderr >= 0);
     ck_assert_int_eq(pipe(ends), 0);
     dup2(ends[1], STDERR_FILENO);
     struct event_base *loop = event_base_new();
     struct journal *journal = journal_open(loop);
     uint64_t logged = 0;
     for (; journal_dropped_entries(journal) < 100; logged++)
-        journal_log(journal, MESSAGE_STATE, NULL, "%099d", 0);
+        journal_log(journal, MESSAGE_STATE, nullptr, "%099d", 0);
 
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     while (!g_str_has_suffix(text->str, "being read.\n")) {
         char buffer[65536];

@@ -53,17 +53,17 @@ static void write_state(void)
 
 static bool knows(const char *key)
 {
-    return state_recall(state, key, &shrunk.process, &recalled, NULL);
+    return state_recall(state, key, &shrunk.process, &recalled, nullptr);
 }
 
 static size_t files_holding(const char *pattern, const char *expected)
 {
     glob_t found;
-    glob(pattern, 0, NULL, &found);
+    glob(pattern, 0, nullptr, &found);
     size_t count = 0;
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        g_autofree char *text = NULL;
-        count += g_file_get_contents(found.gl_pathv[i], &text, NULL, NULL) &&
+        g_autofree char *text = nullptr;
+        count += g_file_get_contents(found.gl_pathv[i], &text, nullptr, nullptr) &&
                  strcmp(text, expected) == 0;
     }
     globfree(&found);
@@ -72,9 +72,9 @@ static size_t files_holding(const char *pattern, const char *expected)
 
 static struct demand *demand_after(int ticks)
 {
-    struct config *config = config_load("/dev/null", NULL, NULL);
-    struct config_subject vm = {"vm", NULL, 8 * GIB, 8 * GIB, NULL, 0};
-    struct vm_policy policy = config_resolve(config, &vm, NULL).policy;
+    struct config *config = config_load("/dev/null", nullptr, nullptr);
+    struct config_subject vm = {"vm", nullptr, 8 * GIB, 8 * GIB, nullptr, 0};
+    struct vm_policy policy = config_resolve(config, &vm, nullptr).policy;
     config_free(config);
     struct demand *demand = demand_new(&policy);
     for (int i = 0; i < ticks; i++)
@@ -150,9 +150,9 @@ static const struct process_id other_processes[] = {
 START_TEST(what_held_for_one_process_is_not_recalled_for_another)
 {
     reopen(true);
-    state_remember(state, "vm", &shrunk, NULL);
+    state_remember(state, "vm", &shrunk, nullptr);
     const struct process_id *process = &other_processes[_i];
-    ck_assert(state_recall(state, "vm", process, &recalled, NULL));
+    ck_assert(state_recall(state, "vm", process, &recalled, nullptr));
     ck_assert_int_eq(recalled.memory.run.promised_bytes, 0);
     ck_assert_int_eq(recalled.saved.bytes, 0);
     ck_assert_double_eq(recalled.harm.squeezed_s, 0);
@@ -246,7 +246,8 @@ START_TEST(the_last_of_many_writes_lands)
     for (int i = 1; i <= 200; i++) {
         state_remember(
             state, "vm",
-            &(struct vm_record){.memory = {.target_bytes = i, .deflate_bytes_per_s = NAN}}, NULL);
+            &(struct vm_record){.memory = {.target_bytes = i, .deflate_bytes_per_s = NAN}},
+            nullptr);
         state_write(state, WRITE_AT_ONCE);
         event_base_loop(loop, EVLOOP_NONBLOCK);
     }
@@ -259,11 +260,11 @@ END_TEST
 START_TEST(churn_is_bounded_and_spares_what_is_owed)
 {
     reopen(true);
-    state_remember(state, "owed", &shrunk, NULL);
+    state_remember(state, "owed", &shrunk, nullptr);
     char key[16];
     for (int i = 0; i < 20000; i++) {
         snprintf(key, sizeof key, "%d", i);
-        state_remember(state, key, &(struct vm_record){0}, NULL);
+        state_remember(state, key, &(struct vm_record){}, nullptr);
     }
     int kept = 0;
     for (int i = 0; i < 20000; i++) {
@@ -278,7 +279,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, enter_tree, leave_tree);
-    tcase_add_checked_fixture(tests, NULL, close_state);
+    tcase_add_checked_fixture(tests, nullptr, close_state);
     tcase_add_test(tests, everything_survives_a_restart);
     tcase_add_test(tests, version_1_is_read_without_its_shorter_demand);
     tcase_add_loop_test(tests, what_held_for_one_process_is_not_recalled_for_another, 0,

@@ -15,7 +15,7 @@ static void read_device(double now_s, int64_t requested_mib, int64_t plugged_mib
 /* With 1024 MiB plugged, at 100 s. */
 static void attach(void)
 {
-    memory = (struct virtio_mem){0};
+    memory = (struct virtio_mem){};
     struct vm_facts balloon = {
         .configured_bytes = RAM_BYTES, .maximum_bytes = RAM_BYTES, .system = SYSTEM_LINUX};
     virtio_mem_describe_balloon(&memory, &balloon, OBSTACLE_NONE);

@@ -5,15 +5,15 @@
 
 static struct vm_file parsed(const char *text)
 {
-    struct vm_file file = {0};
+    struct vm_file file = {};
     g_autofree char *problem = vm_file_parse(text, strlen(text), &file);
-    ck_assert_pstr_eq(problem, NULL);
+    ck_assert_pstr_eq(problem, nullptr);
     return file;
 }
 
 static void assert_refused(const char *text, size_t length, const char *cause)
 {
-    struct vm_file file = {0};
+    struct vm_file file = {};
     g_autofree char *problem = vm_file_parse(text, length, &file);
     ck_assert_msg(problem && strstr(problem, cause), "'%s' is not in '%s'", cause,
                   problem ? problem : "");
@@ -77,7 +77,7 @@ START_TEST(a_doubtful_line_is_named)
         "memory: 2G", "memory: 0", "memory:",    "balloon: -1",      "balloon: 99999999999",
         "Shares: 0",  "shares=0",  "shares : 0", "cores: 2\rlock: x"};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        g_autofree char *text = g_strconcat("name: web\n", lines[i], NULL);
+        g_autofree char *text = g_strconcat("name: web\n", lines[i], nullptr);
         assert_refused(text, strlen(text), "line 2: ");
     }
 }

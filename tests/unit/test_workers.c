@@ -36,7 +36,7 @@ static void free_job(struct job *job)
 static struct letter_job *new_job(struct workers *workers, GString *finished, char letter)
 {
     struct letter_job *job = g_new(struct letter_job, 1);
-    *job = (struct letter_job){{run, finish, free_job}, letter, finished, workers, NULL, false};
+    *job = (struct letter_job){{run, finish, free_job}, letter, finished, workers, nullptr, false};
     return job;
 }
 
@@ -47,7 +47,7 @@ START_TEST(one_thread_keeps_the_order_and_a_drain_runs_what_follows)
     g_autoptr(GString) finished = g_string_new("");
     for (const char *letter = "abcde"; *letter; letter++) {
         struct letter_job *job = new_job(workers, finished, *letter);
-        job->follower = *letter == 'b' ? new_job(workers, finished, 'z') : NULL;
+        job->follower = *letter == 'b' ? new_job(workers, finished, 'z') : nullptr;
         workers_submit(workers, &job->job);
     }
     ck_assert(workers_drain(workers, PATIENCE_S));

@@ -8,11 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MAX_LINE_BYTES = 64 << 20,
-    /* A list costs far more memory than its three bytes, so lists have a limit of their own. */
-    MAX_BRACKETS = 2 * PROBLEM_MAX_ROWS + 1000,
-};
+constexpr int MAX_LINE_BYTES = 64 << 20;
+/* A list costs far more memory than its three bytes, so lists have a limit of their own. */
+constexpr int MAX_BRACKETS = 2 * PROBLEM_MAX_ROWS + 1000;
 
 struct line {
     GString *text;
@@ -44,7 +42,7 @@ static json_t *syntax_error(const char *text, const json_error_t *error)
     return problem_error(message);
 }
 
-/* NULL for a blank line. */
+/* Null for a blank line. */
 static json_t *answer_line(const struct line *line)
 {
     if (line->bytes > MAX_LINE_BYTES)
@@ -57,7 +55,7 @@ static json_t *answer_line(const struct line *line)
     if (g_str_has_prefix(text, "\xEF\xBB\xBF"))
         text += strlen("\xEF\xBB\xBF");
     if (text[strspn(text, " \t\r")] == '\0')
-        return NULL;
+        return nullptr;
 
     json_error_t error;
     json_auto_t *problem = json_loads(
@@ -67,7 +65,7 @@ static json_t *answer_line(const struct line *line)
 
 static int answer_lines(FILE *in, FILE *out)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     struct line line = {.text = text};
     bool answered = false, failed = false;
     while (!ferror(out) && read_line(in, &line)) {
@@ -93,7 +91,7 @@ int command_fit(int argc, char **argv)
     if (!g_strv_contains(words, "--jsonl"))
         return fit_table_command(argc, argv);
     if (g_strv_contains(words, "--help") || g_strv_contains(words, "-h"))
-        return fit_table_command(2, (char *[]){argv[0], (char[]){"--help"}, NULL});
+        return fit_table_command(2, (char *[]){argv[0], (char[]){"--help"}, nullptr});
     if (argc > 2) {
         fputs("aerostat fit: --jsonl takes no other arguments; it reads standard input\n", stderr);
         return EXIT_USAGE;

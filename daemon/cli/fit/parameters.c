@@ -7,19 +7,18 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    LONGEST_QUOTE = 60, /* bytes of a wrong name that an error repeats */
-    HELP_COLUMNS = 80,
-    HELP_INDENT = 17,
-};
+constexpr int LONGEST_QUOTE = 60; /* bytes of a wrong name that an error repeats */
+constexpr int HELP_COLUMNS = 80;
+constexpr int HELP_INDENT = 17;
 
 /* Each list is in the order of its enum. */
 static const char *const models[] = {
     "barrier", "ols",    "ridge",    "lasso",       "elastic_net", "bayesian_ridge",
-    "sgd",     "ransac", "logistic", "gaussian_nb", "knn",         NULL};
-static const char *const kernels[] = {"gaussian", "cauchy", "log_barrier", "inverse_barrier", NULL};
-static const char *const sides[] = {"auto", "above", "below", NULL};
-static const char *const solvers[] = {"newton", "fg", "sg", "sag", "iag", NULL};
+    "sgd",     "ransac", "logistic", "gaussian_nb", "knn",         nullptr};
+static const char *const kernels[] = {"gaussian", "cauchy", "log_barrier", "inverse_barrier",
+                                      nullptr};
+static const char *const sides[] = {"auto", "above", "below", nullptr};
+static const char *const solvers[] = {"newton", "fg", "sg", "sag", "iag", nullptr};
 
 enum kind {
     NUMBER,
@@ -42,26 +41,26 @@ static const struct parameter {
     enum kind kind;
     const char *const *choices;
 } parameters[] = {
-    {"alpha", FIELD(alpha), OF(BARRIER) | OF(RIDGE) | OF(LASSO) | OF(ELASTIC_NET), NUMBER, NULL},
-    {"l1_ratio", FIELD(l1_ratio), OF(BARRIER) | OF(ELASTIC_NET), NUMBER, NULL},
-    {"repulsion_ratio", FIELD(repulsion_ratio), OF(BARRIER), NUMBER, NULL},
-    {"repulsion_point", FIELD(repulsion_point), OF(BARRIER), NUMBER, NULL},
-    {"repulsion_width", FIELD(repulsion_width), OF(BARRIER), POSITIVE_NUMBER, NULL},
+    {"alpha", FIELD(alpha), OF(BARRIER) | OF(RIDGE) | OF(LASSO) | OF(ELASTIC_NET), NUMBER, nullptr},
+    {"l1_ratio", FIELD(l1_ratio), OF(BARRIER) | OF(ELASTIC_NET), NUMBER, nullptr},
+    {"repulsion_ratio", FIELD(repulsion_ratio), OF(BARRIER), NUMBER, nullptr},
+    {"repulsion_point", FIELD(repulsion_point), OF(BARRIER), NUMBER, nullptr},
+    {"repulsion_width", FIELD(repulsion_width), OF(BARRIER), POSITIVE_NUMBER, nullptr},
     {"kernel", FIELD(kernel), OF(BARRIER), CHOICE, kernels},
     {"repulsion_side", FIELD(repulsion_side), OF(BARRIER), CHOICE, sides},
-    {"step", FIELD(step), OF(SGD), POSITIVE_NUMBER, NULL},
-    {"residual_threshold", FIELD(residual_threshold), OF(RANSAC), POSITIVE_NUMBER, NULL},
-    {"min_samples", FIELD(min_samples), OF(RANSAC), POSITIVE_WHOLE, NULL},
-    {"max_trials", FIELD(max_trials), OF(RANSAC), WHOLE, NULL},
-    {"C", FIELD(c), OF(LOGISTIC), NUMBER, NULL},
+    {"step", FIELD(step), OF(SGD), POSITIVE_NUMBER, nullptr},
+    {"residual_threshold", FIELD(residual_threshold), OF(RANSAC), POSITIVE_NUMBER, nullptr},
+    {"min_samples", FIELD(min_samples), OF(RANSAC), POSITIVE_WHOLE, nullptr},
+    {"max_trials", FIELD(max_trials), OF(RANSAC), WHOLE, nullptr},
+    {"C", FIELD(c), OF(LOGISTIC), NUMBER, nullptr},
     {"solver", FIELD(solver), OF(LOGISTIC), CHOICE, solvers},
-    {"var_smoothing", FIELD(var_smoothing), OF(GAUSSIAN_NB), NUMBER, NULL},
-    {"k", FIELD(k), OF(KNN), WHOLE, NULL},
-    {"seed", FIELD(seed), OF(SGD) | OF(RANSAC) | OF(LOGISTIC), WHOLE, NULL},
-    {"degree", FIELD(degree), ~0U, WHOLE, NULL},
-    {"fit_intercept", FIELD(fit_intercept), LINEAR, FLAG, NULL},
-    {"tol", FIELD(tol), LINEAR, NUMBER, NULL},
-    {"max_iter", FIELD(max_iter), LINEAR, WHOLE, NULL},
+    {"var_smoothing", FIELD(var_smoothing), OF(GAUSSIAN_NB), NUMBER, nullptr},
+    {"k", FIELD(k), OF(KNN), WHOLE, nullptr},
+    {"seed", FIELD(seed), OF(SGD) | OF(RANSAC) | OF(LOGISTIC), WHOLE, nullptr},
+    {"degree", FIELD(degree), ~0U, WHOLE, nullptr},
+    {"fit_intercept", FIELD(fit_intercept), LINEAR, FLAG, nullptr},
+    {"tol", FIELD(tol), LINEAR, NUMBER, nullptr},
+    {"max_iter", FIELD(max_iter), LINEAR, WHOLE, nullptr},
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(models) == REGRESSION_KNN + 2);
@@ -93,7 +92,7 @@ static char *read_choice(const char *what, const char *const *choices, const jso
                          unsigned *index)
 {
     if (find_choice(choices, json_string_value(value), index))
-        return NULL;
+        return nullptr;
     g_autofree char *known = g_strjoinv(", ", (char **)choices);
     if (!json_is_string(value))
         return g_strdup_printf("%s must be one of %s", what, known);
@@ -109,7 +108,7 @@ static char *read_value(const struct parameter *parameter, const json_t *value, 
         return read_choice(name, parameter->choices, value, field);
     if (kind == FLAG) {
         *(bool *)field = json_is_true(value);
-        return json_is_boolean(value) ? NULL : g_strdup_printf("%s must be true or false", name);
+        return json_is_boolean(value) ? nullptr : g_strdup_printf("%s must be true or false", name);
     }
 
     double number = json_number_value(value);
@@ -123,7 +122,7 @@ static char *read_value(const struct parameter *parameter, const json_t *value, 
         *(unsigned *)field = (unsigned)number;
     else
         return g_strdup_printf("%s must be a whole number, not negative and below 2^32", name);
-    return NULL;
+    return nullptr;
 }
 
 static char *read_parameter(const char *name, const json_t *value, struct regression_params *params)
@@ -132,11 +131,11 @@ static char *read_parameter(const char *name, const json_t *value, struct regres
         const struct parameter *parameter = &parameters[i];
         if (belongs_to(parameter, params->model) && g_ascii_strcasecmp(parameter->name, name) == 0)
             return json_is_null(value)
-                       ? NULL
+                       ? nullptr
                        : read_value(parameter, value, (char *)params + parameter->offset);
     }
     g_autofree char *given = quote(name);
-    GString *error = g_string_new(NULL);
+    GString *error = g_string_new(nullptr);
     g_string_printf(error, "unknown parameter \"%s\": %s takes", given, models[params->model]);
     for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++)
         if (belongs_to(&parameters[i], params->model))
@@ -148,7 +147,8 @@ char *parameters_read(const json_t *problem, struct regression_params *params)
 {
     const json_t *name = json_object_get(problem, "model");
     unsigned model = REGRESSION_BARRIER;
-    char *error = name && !json_is_null(name) ? read_choice("model", models, name, &model) : NULL;
+    char *error =
+        name && !json_is_null(name) ? read_choice("model", models, name, &model) : nullptr;
     if (error)
         return error;
     *params = regression_defaults(model);
@@ -176,8 +176,8 @@ static void describe_model(GString *text, unsigned model)
         if (!belongs_to(parameter, model))
             continue;
         g_autofree char *choices =
-            parameter->choices ? g_strjoinv("|", (char **)parameter->choices) : NULL;
-        g_autofree char *word = g_strjoin("=", parameter->name, choices, NULL);
+            parameter->choices ? g_strjoinv("|", (char **)parameter->choices) : nullptr;
+        g_autofree char *word = g_strjoin("=", parameter->name, choices, nullptr);
         if (text->len - line_start + strlen(word) >= HELP_COLUMNS) {
             line_start = text->len + 1;
             g_string_append_printf(text, "\n%*s", HELP_INDENT, "");
@@ -189,7 +189,7 @@ static void describe_model(GString *text, unsigned model)
 
 char *problem_describe_models(void)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (unsigned model = 0; models[model]; model++)
         describe_model(text, model);
     return g_string_free(text, false);

@@ -4,5 +4,5 @@
 #include <aerostat/regression.h>
 #include <jansson.h>
 
-/* Reads a problem's "model" and "params". Returns NULL, or an error to free with g_free(). */
+/* Reads a problem's "model" and "params". Returns null, or an error to free with g_free(). */
 char *parameters_read(const json_t *problem, struct regression_params *params);

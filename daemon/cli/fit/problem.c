@@ -42,7 +42,7 @@ static char *read_vector(const json_t *list, const char *name, size_t rows, doub
                                rows);
     *vector = g_new(double, rows);
     size_t bad = copy_numbers(list, *vector);
-    return bad < rows ? g_strdup_printf("%s[%zu] is not a number", name, bad) : NULL;
+    return bad < rows ? g_strdup_printf("%s[%zu] is not a number", name, bad) : nullptr;
 }
 
 static char *read_matrix(const json_t *rows, const char *name, size_t features, double **matrix)
@@ -59,7 +59,7 @@ static char *read_matrix(const json_t *rows, const char *name, size_t features, 
         if (bad < features)
             return g_strdup_printf("%s[%zu][%zu] is not a number", name, i, bad);
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *read_shape(const json_t *x, const json_t *query, struct problem *problem)
@@ -89,7 +89,7 @@ static char *read_shape(const json_t *x, const json_t *query, struct problem *pr
     problem->data =
         (struct regression_data){.rows = rows, .features = features, .queries = queries};
     problem->capacity = (struct regression_capacity){rows, terms, queries, 0};
-    return NULL;
+    return nullptr;
 }
 
 static char *read_data(const json_t *source, struct problem *problem)
@@ -128,7 +128,7 @@ static char *size_classifier(struct problem *problem)
                   (double)(size->terms + MIN(problem->params.k, size->rows));
     if (size->queries * size->classes > PROBLEM_MAX_CELLS || work > MAX_CLASSIFYING_WORK)
         return g_strdup("too many query rows for this many rows, classes or neighbours");
-    return NULL;
+    return nullptr;
 }
 
 /* Some solvers use every iteration that they are allowed, so a large problem is allowed fewer. */
@@ -238,7 +238,7 @@ static json_t *fit_problem(const struct problem *problem, bool with_fitted)
 
 static json_t *solve(const json_t *source, bool with_fitted)
 {
-    struct problem problem = {0};
+    struct problem problem = {};
     g_autofree char *error = read_problem(source, &problem);
     json_t *answer = error ? problem_error(error) : fit_problem(&problem, with_fitted);
     g_free(problem.x);

@@ -9,16 +9,13 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdbool.h>
 
-enum {
-    PROBLEM_MAX_ROWS = 1000000,   /* of X, and of query */
-    PROBLEM_MAX_TERMS = 500,      /* columns, after polynomial expansion */
-    PROBLEM_MAX_CELLS = 10000000, /* rows of X and query, times terms */
-    PROBLEM_MAX_CLASSES = 1000,
-};
+constexpr int PROBLEM_MAX_ROWS = 1000000;   /* of X, and of query */
+constexpr int PROBLEM_MAX_TERMS = 500;      /* columns, after polynomial expansion */
+constexpr int PROBLEM_MAX_CELLS = 10000000; /* rows of X and query, times terms */
+constexpr int PROBLEM_MAX_CLASSES = 1000;
 
-/* Never NULL. The caller releases the answer with json_decref(). */
+/* Never null. The caller releases the answer with json_decref(). */
 json_t *problem_solve(const json_t *problem);
 
 /* The same, and a linear model's answer also has "fitted": its prediction for each row of X. Unlike

@@ -7,7 +7,7 @@
 
 static bool show(const struct study *study, const struct fit_options *options, GError **error)
 {
-    FILE *plot = NULL;
+    FILE *plot = nullptr;
     if (options->plot_path) {
         g_autoptr(GHashTable) protected_files = protected_files_new();
         protect_file(protected_files, options->paths[0]);
@@ -26,10 +26,10 @@ static bool show(const struct study *study, const struct fit_options *options, G
 static bool fit_file(const struct fit_options *options, GError **error)
 {
     g_autoptr(Input) input = input_open(options->paths[0], error);
-    g_autoptr(Table) table = input ? table_open(input, &options->style, error) : NULL;
-    struct columns columns = {0};
-    struct roles roles = {0};
-    struct study study = {0};
+    g_autoptr(Table) table = input ? table_open(input, &options->style, error) : nullptr;
+    struct columns columns = {};
+    struct roles roles = {};
+    struct study study = {};
     bool solved = table && columns_load(&columns, table, error) &&
                   roles_assign(&roles, &columns, table, options, error) &&
                   study_gather(&study, &columns, &roles, options, table->style.date_order, error) &&
@@ -43,9 +43,9 @@ static bool fit_file(const struct fit_options *options, GError **error)
     return done;
 }
 
-int fit_table_command(G_GNUC_UNUSED int argc, char **argv)
+int fit_table_command(int, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct fit_options options;
     int code = EXIT_USAGE;
     if (fit_options_parse(&options, argv, &error))

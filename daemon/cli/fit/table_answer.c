@@ -95,7 +95,7 @@ struct quality answer_quality(const struct study *study)
 
 static char *name_product(const struct study *study, const size_t *factors, size_t degree)
 {
-    GString *name = g_string_new(NULL);
+    GString *name = g_string_new(nullptr);
     for (size_t i = 0, power = 1; i < degree; i++, power++) {
         if (i + 1 < degree && factors[i + 1] == factors[i])
             continue;

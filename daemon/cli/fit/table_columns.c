@@ -20,7 +20,7 @@ static enum column_kind read_cell(struct table *table, size_t index, struct colu
                                   double *ret_value)
 {
     const char *text = records_cell(&table->row, index);
-    GError **fault = column->fault ? NULL : &column->fault;
+    GError **fault = column->fault ? nullptr : &column->fault;
     if (number_is_missing(text))
         return COLUMN_EMPTY;
 
@@ -75,7 +75,7 @@ static void settle_column(struct column *column, const char *name)
             (column->kind == COLUMN_EMPTY ? 0 : column->counts[column->kind]))
             column->kind = kind;
 
-    const char *unit = column->kind == COLUMN_NUMBERS ? column->unit : NULL;
+    const char *unit = column->kind == COLUMN_NUMBERS ? column->unit : nullptr;
     if (column->kind == COLUMN_DATES) {
         unit = "s";
         column->origin_s = INFINITY;
@@ -98,7 +98,7 @@ bool columns_load(struct columns *columns, struct table *table, GError **error)
         columns->at[i].values = g_array_new(FALSE, FALSE, sizeof(double));
         columns->at[i].texts = g_ptr_array_new();
     }
-    GError *fault = NULL;
+    GError *fault = nullptr;
     for (; table_next(table, &fault); columns->row_count++) {
         if (columns->row_count == PROBLEM_MAX_ROWS ||
             (columns->row_count + 1) * columns->count > PROBLEM_MAX_CELLS)
@@ -139,7 +139,7 @@ char *column_label(const struct column *column, size_t row)
     if (row < column->texts->len && column->texts->pdata[row])
         return printable_text(column->texts->pdata[row]);
     double value = column_value(column, row);
-    return isnan(value) ? NULL : g_strdup_printf("%.15g", value);
+    return isnan(value) ? nullptr : g_strdup_printf("%.15g", value);
 }
 
 bool column_parse(const struct column *column, const char *text, enum date_order order,

@@ -15,7 +15,7 @@ struct column {
     char *name; /* printable, with any unit that its cells had */
     enum column_kind kind;
     GArray *values;   /* of double; NAN where the cell is missing or is text */
-    GPtrArray *texts; /* NULL for a cell that is not text; may be shorter than `values` */
+    GPtrArray *texts; /* Null for a cell that is not text; may be shorter than `values` */
     double origin_s;
     char *unit;
     size_t counts[COLUMN_KIND_COUNT];
@@ -40,7 +40,7 @@ static inline double column_value(const struct column *column, size_t row)
     return g_array_index(column->values, double, row);
 }
 
-/* The cell as a class's name, for g_free(); NULL if it is missing. */
+/* The cell as a class's name, for g_free(); null if it is missing. */
 char *column_label(const struct column *column, size_t row);
 
 /* Reads what a user typed for this column: a number, a size or a date, as its cells are. */

@@ -100,7 +100,7 @@ static bool check(const struct fit_options *options, GError **error)
 bool fit_options_parse(struct fit_options *options, char **argv, GError **error)
 {
     *options = (struct fit_options){.params = json_object()};
-    struct parameter_options parameters = {0};
+    struct parameter_options parameters = {};
     const GOptionEntry entries[] = {
         {"target", 'y', 0, OPTION_TEXT, &options->target,
          "The column to predict, by name or number", "COLUMN"},
@@ -118,13 +118,13 @@ bool fit_options_parse(struct fit_options *options, char **argv, GError **error)
         {"query", 'q', 0, OPTION_TEXTS, &options->queries,
          "Predict for these features: 5,2 or a=5,b=2", "VALUES"},
         {"plot", 0, 0, OPTION_TEXT, &options->plot_path, "Draw the data and the fit", "OUT.svg"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Report as JSON", NULL},
-        {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, NULL, "FILE.csv"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Report as JSON", nullptr},
+        {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, nullptr, "FILE.csv"},
         G_OPTION_ENTRY_NULL,
     };
     g_autofree char *models = problem_describe_models();
     g_autofree char *description =
-        g_strconcat("Models and their parameters:\n", models, "\n" EXAMPLES, NULL);
+        g_strconcat("Models and their parameters:\n", models, "\n" EXAMPLES, nullptr);
     const struct table_command command = {"aerostat fit", SUMMARY, description, entries};
     bool parsed = table_parse_command(&command, argv, &options->style, error) &&
                   read_parameters(&parameters, options, error) && read_recency(options, error) &&

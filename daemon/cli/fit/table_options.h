@@ -6,7 +6,7 @@
 #include <aerostat/regression.h>
 #include <jansson.h>
 
-/* NULL: not given. */
+/* Null: not given. */
 struct fit_options {
     char **paths;
     char *target;

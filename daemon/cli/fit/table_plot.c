@@ -61,7 +61,7 @@ static void draw_rows(struct canvas *canvas, const struct study *study, bool out
 static void draw_curve(struct canvas *canvas, const struct study *study)
 {
     const GPtrArray *features = study->roles->features;
-    const struct column *column = features->len ? features->pdata[0] : NULL;
+    const struct column *column = features->len ? features->pdata[0] : nullptr;
     bool dated = column && column->kind == COLUMN_DATES && timestamp_is_date(column->origin_s);
     double shift = dated ? column->origin_s : 0;
     canvas->x.title = dated ? "time (UTC)" : study_feature_name(study, 0);
@@ -122,7 +122,7 @@ static void draw_classes(struct canvas *canvas, const struct study *study)
     canvas->x.title = study_feature_name(study, 0);
     canvas->y.title =
         study->width > 1 ? study_feature_name(study, 1) : "probability of the last class";
-    for (size_t class = 0; class < MIN(study->classes->len, last + 1); class ++) {
+    for (size_t class = 0; class < MIN(study->classes->len, last + 1); class++) {
         bool lumped = class == last && study->classes->len > last + 1;
         begin(canvas, lumped ? "others" : study->classes->pdata[class], PLOT_DOTS, colours[class]);
         for (size_t judged = 0; judged < study->judged_count; judged++)

@@ -6,7 +6,7 @@
 
 char *fit_headline(const struct study *study)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_string_printf(text, "%s fit of %s on ", study->model, study->roles->target->name);
     for (size_t i = 0; i < MIN(study->width, NAMES_LISTED); i++)
         g_string_append_printf(text, "%s%s", i ? ", " : "", study_feature_name(study, i));

@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-static const char *const target_names[] = {"y", "target", "label", "class", "used_mib", NULL};
-static const char *const weight_names[] = {"weights", "sample_weight", NULL};
-static const char *const time_names[] = {"time", "timestamp", "t", NULL};
+static const char *const target_names[] = {"y", "target", "label", "class", "used_mib", nullptr};
+static const char *const weight_names[] = {"weights", "sample_weight", nullptr};
+static const char *const time_names[] = {"time", "timestamp", "t", nullptr};
 
 struct finder {
     const struct columns *columns;
@@ -17,21 +17,21 @@ struct finder {
 static const struct column *named(const struct finder *finder, const char *name, GError **error)
 {
     size_t index = table_find_column(finder->table, name, error);
-    return index == NO_COLUMN ? NULL : &finder->columns->at[index];
+    return index == NO_COLUMN ? nullptr : &finder->columns->at[index];
 }
 
 static const struct column *first_named(const struct finder *finder, const char *const *names)
 {
-    const struct column *column = NULL;
+    const struct column *column = nullptr;
     for (; *names && !column; names++)
-        column = named(finder, *names, NULL);
+        column = named(finder, *names, nullptr);
     return column;
 }
 
 static bool is_free(const struct roles *roles, const struct column *column)
 {
     return column != roles->target && column != roles->weights &&
-           !g_ptr_array_find(roles->features, column, NULL);
+           !g_ptr_array_find(roles->features, column, nullptr);
 }
 
 static bool is_constant(const struct column *column)
@@ -51,7 +51,7 @@ static bool is_constant(const struct column *column)
 static bool add_named_features(struct roles *roles, const struct finder *finder, const char *list,
                                GError **error)
 {
-    g_auto(GStrv) names = g_strsplit(list, ",", named(finder, list, NULL) ? 1 : -1);
+    g_auto(GStrv) names = g_strsplit(list, ",", named(finder, list, nullptr) ? 1 : -1);
     for (char **name = names; *name; name++) {
         const struct column *column = named(finder, g_strstrip(*name), error);
         if (!column)
@@ -66,10 +66,10 @@ static bool add_named_features(struct roles *roles, const struct finder *finder,
 static bool assign_named(struct roles *roles, const struct finder *finder,
                          const struct fit_options *options, GError **error)
 {
-    roles->target = options->target ? named(finder, options->target, error) : NULL;
+    roles->target = options->target ? named(finder, options->target, error) : nullptr;
     if (options->target && !roles->target)
         return false;
-    roles->weights = options->weights ? named(finder, options->weights, error) : NULL;
+    roles->weights = options->weights ? named(finder, options->weights, error) : nullptr;
     if (options->weights && !roles->weights)
         return false;
     for (char **list = options->features; list && *list; list++)
@@ -93,7 +93,7 @@ static const struct column *likely_target(const struct roles *roles, const struc
     const struct column *column = first_named(finder, target_names);
     if (column && is_free(roles, column) && !holds_dates(column))
         return column;
-    const struct column *constant = NULL;
+    const struct column *constant = nullptr;
     for (size_t i = finder->columns->count; i-- > 0;) {
         column = &finder->columns->at[i];
         bool suits = column->kind == COLUMN_NUMBERS || (classifying && column->kind == COLUMN_TEXT);

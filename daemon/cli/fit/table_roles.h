@@ -7,10 +7,10 @@
 struct roles {
     const struct column *target;
     bool target_has_classes;
-    const struct column *weights; /* may be NULL */
+    const struct column *weights; /* may be null */
     GPtrArray *features;          /* of struct column; if empty, the row's number stands in */
     GPtrArray *unused;            /* the same, for those left out unasked */
-    const struct column *time;    /* may be NULL */
+    const struct column *time;    /* may be null */
 };
 
 /* `roles` needs clearing even after a failure. */

@@ -160,7 +160,7 @@ static bool add_query(struct study *study, const char *text, enum date_order ord
         g_array_append_vals(study->queries, values, (guint)study->width);
         return true;
     }
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (size_t i = 0; i < study->width; i++)
         g_string_append_printf(names, "%s%s", i ? ", " : "", study_feature_name(study, i));
     return input_fail(error, "--query \"%s\" needs one value for each of: %s", text, names->str);

@@ -15,7 +15,7 @@ struct study {
     GArray *y;
     GArray *weights;
     GArray *queries;
-    GPtrArray *classes; /* names; NULL for a regression */
+    GPtrArray *classes; /* names; null for a regression */
     size_t summary_rows;
     size_t incomplete_rows;
     size_t first_incomplete_line;

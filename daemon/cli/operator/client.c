@@ -24,7 +24,7 @@ bool find_socket(struct options *options, GError **error)
 {
     if (options->socket_path)
         return true;
-    g_autoptr(GError) problem = NULL;
+    g_autoptr(GError) problem = nullptr;
     struct config *config = config_load(options->config_path, options->overrides, &problem);
     if (!config && options->config_path) {
         g_propagate_error(error, g_steal_pointer(&problem));
@@ -61,9 +61,9 @@ static int connect_to(const char *path, int patience_s)
 
 static json_t *make_request(const char *command, const char *vm, bool force)
 {
-    g_autofree char *label = vm ? printable_text(vm) : NULL;
+    g_autofree char *label = vm ? printable_text(vm) : nullptr;
     return json_pack("{ss ss* so*}", "command", command, "vm", label, "force",
-                     force ? json_true() : NULL);
+                     force ? json_true() : nullptr);
 }
 
 /* Returns 0 or an errno. */
@@ -101,14 +101,14 @@ static void explain_failure(int failure, const char *path, GError **error)
 
 static json_t *parse_reply(const GString *reply, GError **error)
 {
-    json_t *document = json_loadb(reply->str, reply->len, 0, NULL);
+    json_t *document = json_loadb(reply->str, reply->len, 0, nullptr);
     if (json_is_object(document) && !json_object_get(document, "error"))
         return document;
     g_autofree char *refusal = printable_text(text_of(document, "error"));
     g_set_error_literal(error, CLIENT_ERROR, CLIENT_FAILED,
                         *refusal ? refusal : "what answers on that socket is not aerostatd");
     json_decref(document);
-    return NULL;
+    return nullptr;
 }
 
 static GString *exchange(const char *path, const json_t *request, int patience_s, GError **error)
@@ -116,18 +116,18 @@ static GString *exchange(const char *path, const json_t *request, int patience_s
     int fd = connect_to(path, patience_s);
     if (fd < 0) {
         explain_failure(-fd, path, error);
-        return NULL;
+        return nullptr;
     }
-    g_autoptr(GString) reply = g_string_new(NULL);
+    g_autoptr(GString) reply = g_string_new(nullptr);
     g_autofree char *text = json_dumps(request, JSON_COMPACT);
-    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    g_autofree char *line = g_strconcat(text, "\n", nullptr);
     /* If this fails, the daemon has hung up, and what it said first is still there to read. */
     send(fd, line, strlen(line), MSG_NOSIGNAL);
     int failure = receive_line(fd, reply);
     close(fd);
     if (failure) {
         explain_failure(failure, path, error);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&reply);
 }
@@ -143,22 +143,22 @@ json_t *ask_daemon_with(const char *socket_path, const json_t *request, int pati
                         GError **error)
 {
     g_autoptr(GString) reply = exchange(socket_path, request, patience_s, error);
-    return reply ? parse_reply(reply, error) : NULL;
+    return reply ? parse_reply(reply, error) : nullptr;
 }
 
 int ask_and_print(struct options *options, const char *command, void (*print)(const json_t *))
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     json_auto_t *request = make_request(command, options->vm, options->force);
     g_autoptr(GString) reply = find_socket(options, &error)
                                    ? exchange(options->socket_path, request, PATIENCE_S, &error)
-                                   : NULL;
+                                   : nullptr;
     if (!reply)
         return report_error(error);
 
     /* Parsing a large status only to pass it on would take longer than all the rest. */
     bool passed_on = options->json && g_str_has_prefix(reply->str, "{\"daemon\":");
-    json_auto_t *document = passed_on ? NULL : parse_reply(reply, &error);
+    json_auto_t *document = passed_on ? nullptr : parse_reply(reply, &error);
     if (error)
         return report_error(error);
     if (options->json)

@@ -21,7 +21,7 @@ int report_error(const GError *error);
 /* Fills in `socket_path` from the configuration, unless it is set. */
 bool find_socket(struct options *options, GError **error);
 
-/* `vm` may be NULL. A refusal is an error. */
+/* `vm` may be null. A refusal is an error. */
 json_t *ask_daemon(const char *socket_path, const char *command, const char *vm, int patience_s,
                    GError **error);
 

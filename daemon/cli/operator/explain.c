@@ -27,7 +27,7 @@ static void print_figure(const char *name, struct short_text value, const char *
     print_wrapped(REMARK_INDENT, remark);
 }
 
-/* What set a size, to follow "sized by". NULL for no reason. */
+/* What set a size, to follow "sized by". Null for no reason. */
 static const char *reason_meaning(const json_t *object)
 {
     static const char *const meanings[REASON_COUNT] = {
@@ -50,12 +50,12 @@ static const char *reason_meaning(const json_t *object)
     for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
         if (text_is(object, "reason", reason_name(reason)))
             return meanings[reason];
-    return NULL;
+    return nullptr;
 }
 
 static void print_summary(const json_t *vm)
 {
-    g_autoptr(GString) sentence = g_string_new(NULL);
+    g_autoptr(GString) sentence = g_string_new(nullptr);
     g_string_printf(sentence, "%s has %s of %s, and ", text_of(vm, "label"),
                     size_of(vm, "size_bytes").text, size_of(vm, "ceiling_bytes").text);
     if (!reason_meaning(vm))
@@ -146,7 +146,7 @@ static void print_window(const json_t *needs, double interval_s)
     /* A least range, so that a few pages of noise do not look like mountains. */
     int64_t range_bytes = max_bytes(highest_bytes - lowest_bytes, 64 * MIB);
     size_t columns = MIN(length, WINDOW_COLUMNS);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (size_t i = 0; i < columns; i++) {
         int64_t bytes = highest_between(needs, i * length / columns, (i + 1) * length / columns);
         append_spark(line, (int)((bytes - lowest_bytes) * 8 / range_bytes));
@@ -209,7 +209,7 @@ static void print_settings(const json_t *settings)
             continue;
         has_any = true;
         g_autofree char *line =
-            g_strconcat(text_of(setting, "key"), " = ", text_of(setting, "value"), NULL);
+            g_strconcat(text_of(setting, "key"), " = ", text_of(setting, "value"), nullptr);
         printf("  %-30s %s\n", line, text_of(setting, "origin"));
     }
     if (!has_any)
@@ -237,8 +237,8 @@ int command_explain(int argc, char **argv)
     const struct usage usage = {
         "Say why a VM has its size: each adviser's figure and which one won, its savings\n"
         "and harm, and its settings. VM is its name, Proxmox id or key.",
-        TAKES_A_VM, NULL};
-    g_auto(command_options) options = {0};
+        TAKES_A_VM, nullptr};
+    g_auto(command_options) options = {};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
     return ask_and_print(&options, "explain", print_explanation);

@@ -22,14 +22,14 @@ static void print_outcome(const json_t *reply)
 static int change_hold(const char *summary, int argc, char **argv)
 {
     const char *command = argv[0];
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     const GOptionEntry release_options[] = {
         {"force", 0, 0, G_OPTION_ARG_NONE, &options.force,
-         "Release even if that overruns the host or the budget", NULL},
+         "Release even if that overruns the host or the budget", nullptr},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {summary, MAY_TAKE_A_VM,
-                                strcmp(command, "release") == 0 ? release_options : NULL};
+                                strcmp(command, "release") == 0 ? release_options : nullptr};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
     return ask_and_print(&options, command, print_outcome);

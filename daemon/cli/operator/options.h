@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 enum vm_argument {
     TAKES_NO_VM,
@@ -14,11 +13,11 @@ enum vm_argument {
 struct usage {
     const char *summary;
     enum vm_argument vm_argument;
-    const GOptionEntry *own_options; /* may be NULL */
+    const GOptionEntry *own_options; /* may be null */
 };
 
 struct options {
-    char *socket_path; /* from --socket or the environment; else NULL */
+    char *socket_path; /* from --socket or the environment; else null */
     char *config_path;
     char **overrides;
     gboolean json;

@@ -17,7 +17,7 @@ void each_summary_line(const json_t *status,
 /* Wide enough for every name, if `most_columns` allows. */
 int name_columns(const json_t *vms, int most_columns);
 
-/* The name and the figures, up to the state. A NULL `vm` gives the heading. */
+/* The name and the figures, up to the state. A null `vm` gives the heading. */
 void append_row(GString *out, const json_t *vm, int name_width);
 
 enum tone state_tone(const json_t *vm);

@@ -7,8 +7,7 @@
 #define NOTE_INDENT 4
 #define WIDEST_NAME_COLUMNS 256 /* so that one absurd name does not pad every row */
 
-static void print_summary_line(void *context G_GNUC_UNUSED, enum tone tone, const char *title,
-                               const char *text)
+static void print_summary_line(void *, enum tone tone, const char *title, const char *text)
 {
     print_toned(tone, title);
     printf("%*s", TITLE_COLUMNS - text_columns(title), "");
@@ -26,7 +25,7 @@ static void print_harm(const json_t *vm)
     if (number_of(vm, "squeezed_s") < 1 && bytes_of(vm, "reread_bytes") < MIB)
         return;
     g_autofree char *harm = harm_text(number_of(vm, "squeezed_s"), bytes_of(vm, "reread_bytes"));
-    g_autofree char *note = g_strconcat("harm so far: ", harm, NULL);
+    g_autofree char *note = g_strconcat("harm so far: ", harm, nullptr);
     print_note(note);
 }
 
@@ -34,8 +33,8 @@ static void print_table(const json_t *vms)
 {
     int room = terminal_columns() - FIGURE_COLUMNS - 2 - STATE_COLUMNS;
     int name_width = name_columns(vms, MIN(room, WIDEST_NAME_COLUMNS));
-    g_autoptr(GString) row = g_string_new(NULL);
-    append_row(row, NULL, name_width);
+    g_autoptr(GString) row = g_string_new(nullptr);
+    append_row(row, nullptr, name_width);
     print_toned(TONE_HEADING, g_string_append(row, "  STATE")->str);
     putchar('\n');
 
@@ -58,7 +57,7 @@ static void print_table(const json_t *vms)
 
 static void print_status(const json_t *status)
 {
-    each_summary_line(status, print_summary_line, NULL);
+    each_summary_line(status, print_summary_line, nullptr);
     putchar('\n');
     const json_t *vms = json_object_get(status, "vms");
     if (json_array_size(vms) > 0)
@@ -79,14 +78,14 @@ int command_status(int argc, char **argv)
     gboolean names_only = FALSE;
     const GOptionEntry own[] = {
         {"names", 0, 0, G_OPTION_ARG_NONE, &names_only, "Print only the VMs' names, one a line",
-         NULL},
+         nullptr},
         G_OPTION_ENTRY_NULL,
     };
     const struct usage usage = {
         "Show the host's budget and savings, and each VM's size and state.\n"
         "NEED is what a guest cannot give up. SAVED is what the host really got back.",
         TAKES_NO_VM, own};
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
     if (names_only)

@@ -48,7 +48,7 @@ void append_fitted(GString *out, const char *text, int columns)
 char **wrap_text(const char *text, int columns)
 {
     g_autofree char *copy = g_strdup(text);
-    char *last_space = NULL;
+    char *last_space = nullptr;
     int used = 0;
     int used_to_last_space = 0;
     for (char *at = copy; *at; at = g_utf8_next_char(at)) {
@@ -59,7 +59,7 @@ char **wrap_text(const char *text, int columns)
         }
         if (used > columns && last_space) {
             *last_space = '\n';
-            last_space = NULL;
+            last_space = nullptr;
             used -= used_to_last_space;
         }
     }
@@ -70,7 +70,7 @@ void append_spark(GString *out, int level)
 {
     static const gunichar lowest_block = 0x2581;
     level = CLAMP(level, 0, 7);
-    if (g_get_charset(NULL))
+    if (g_get_charset(nullptr))
         g_string_append_unichar(out, lowest_block + (gunichar)level);
     else
         g_string_append_c(out, "_.:-=+*#"[level]);

@@ -14,9 +14,9 @@
 
 static const struct order_of_rows {
     const char *name;
-    const char *key; /* the largest first; NULL keeps the daemon's order */
+    const char *key; /* the largest first; null keeps the daemon's order */
 } orders[] = {
-    {"name", NULL}, {"size", "size_bytes"}, {"need", "need_bytes"}, {"saved", "saved_bytes"}};
+    {"name", nullptr}, {"size", "size_bytes"}, {"need", "need_bytes"}, {"saved", "saved_bytes"}};
 
 struct top {
     const char *socket_path;
@@ -54,7 +54,7 @@ static void list_rows(struct top *top)
 static void fetch(struct top *top, int patience_s)
 {
     g_clear_error(&top->view.outage);
-    json_t *status = ask_daemon(top->socket_path, "trend", NULL, patience_s, &top->view.outage);
+    json_t *status = ask_daemon(top->socket_path, "trend", nullptr, patience_s, &top->view.outage);
     if (!status)
         return;
     json_decref(top->view.status);
@@ -125,10 +125,10 @@ static int run_on_screen(const char *socket_path, double interval_s)
 /* Ends when its reader does. Like the screen, it needs a daemon at first and then waits for one. */
 static int run_as_stream(struct options *options, double interval_s)
 {
-    int code = ask_and_print(options, "status", NULL);
+    int code = ask_and_print(options, "status", nullptr);
     while (code == EXIT_OK && fflush(stdout) == 0) {
         g_usleep((gulong)(interval_s * G_USEC_PER_SEC));
-        ask_and_print(options, "status", NULL);
+        ask_and_print(options, "status", nullptr);
     }
     return code;
 }
@@ -146,7 +146,7 @@ int command_top(int argc, char **argv)
         "to its maximum. Keys: q quits, s changes the order, arrows and pages move.\n"
         "With --json it prints the status, one line an update.",
         TAKES_NO_VM, own};
-    g_auto(command_options) options = {0};
+    g_auto(command_options) options = {};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
     if (!(interval_s >= SHORTEST_INTERVAL_S && interval_s <= LONGEST_INTERVAL_S)) {
@@ -154,7 +154,7 @@ int command_top(int argc, char **argv)
                 SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S);
         return EXIT_USAGE;
     }
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!find_socket(&options, &error))
         return report_error(error);
     return options.json ? run_as_stream(&options, interval_s)

@@ -12,7 +12,7 @@
 
 bool screen_open(void)
 {
-    if (!newterm(NULL, stdout, stdin))
+    if (!newterm(nullptr, stdout, stdin))
         return false;
     cbreak();
     noecho();
@@ -44,13 +44,13 @@ static void draw(int row, int column, attr_t look, const char *text)
 {
     if (row < 0 || row >= LINES || column >= COLS)
         return;
-    g_autoptr(GString) fitted = g_string_new(NULL);
+    g_autoptr(GString) fitted = g_string_new(nullptr);
     append_fitted(fitted, text, COLS - column);
     const char *charset;
     g_get_charset(&charset);
     g_autofree char *local =
-        g_convert_with_fallback(fitted->str, -1, charset, "UTF-8", "?", NULL, NULL, NULL);
-    attr_set(look, (short)PAIR_NUMBER(look), NULL);
+        g_convert_with_fallback(fitted->str, -1, charset, "UTF-8", "?", nullptr, nullptr, nullptr);
+    attr_set(look, (short)PAIR_NUMBER(look), nullptr);
     mvaddstr(row, column, local ? local : "");
 }
 
@@ -68,7 +68,7 @@ static void draw_trend(int row, int column, attr_t look, const char *digits)
 {
     int length = (int)strlen(digits);
     int columns = MIN(length, COLS - column);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (int i = 0; i < columns; i++) {
         int level = 0;
         for (int point = i * length / columns; point < (i + 1) * length / columns; point++)
@@ -78,12 +78,12 @@ static void draw_trend(int row, int column, attr_t look, const char *digits)
     draw(row, column, look, line->str);
 }
 
-/* A NULL `vm` gives the heading. */
+/* A null `vm` gives the heading. */
 static void draw_row(int row, const json_t *vm, int name_width, attr_t look)
 {
     int state_column = name_width + FIGURE_COLUMNS + 2;
     int trend_column = state_column + STATE_COLUMNS + 1;
-    g_autoptr(GString) figures = g_string_new(NULL);
+    g_autoptr(GString) figures = g_string_new(nullptr);
     append_row(figures, vm, name_width);
     draw(row, 0, look, figures->str);
     if (vm) {
@@ -105,7 +105,7 @@ static void draw_table(struct top_view *view, int heading_row)
 
     int name_width = name_columns(json_object_get(view->status, "vms"),
                                   COLS - FIGURE_COLUMNS - STATE_COLUMNS - LEAST_TREND_COLUMNS - 3);
-    draw_row(heading_row, NULL, name_width, A_BOLD);
+    draw_row(heading_row, nullptr, name_width, A_BOLD);
     for (int i = first; i < count && i < first + view->page_rows; i++)
         draw_row(heading_row + 1 + i - first, view->rows->pdata[i], name_width,
                  i == view->selected ? A_REVERSE : A_NORMAL);
@@ -114,12 +114,12 @@ static void draw_table(struct top_view *view, int heading_row)
 static void draw_footer(const struct top_view *view)
 {
     int count = (int)view->rows->len;
-    g_autofree char *note = NULL;
+    g_autofree char *note = nullptr;
     if (view->outage)
-        note = g_strconcat("No contact, retrying: ", view->outage->message, NULL);
+        note = g_strconcat("No contact, retrying: ", view->outage->message, nullptr);
     else if (count > 0)
         note = g_strconcat(text_of(view->rows->pdata[view->selected], "label"), ": ",
-                           text_of(view->rows->pdata[view->selected], "detail"), NULL);
+                           text_of(view->rows->pdata[view->selected], "detail"), nullptr);
     else
         note = g_strdup("No VMs found. `aerostat doctor` says where the daemon looks.");
     g_auto(GStrv) lines = wrap_text(note, COLS);

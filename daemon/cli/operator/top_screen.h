@@ -3,13 +3,12 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 
 struct top_view {
     json_t *status;  /* the last that the daemon gave */
     GPtrArray *rows; /* its VMs, in the order shown */
     const char *order;
-    GError *outage; /* why the status is old; else NULL */
+    GError *outage; /* why the status is old; else null */
     int selected;
     int first_shown; /* Drawing updates these two. */
     int page_rows;

@@ -54,7 +54,7 @@ static double round_time_step_s(double least_s)
 static void label_time(struct tick *tick, double step_s, gboolean with_date)
 {
     time_t seconds = (time_t)tick->value;
-    struct tm date = {0};
+    struct tm date = {};
     gmtime_r(&seconds, &date);
     if (step_s >= DAY_S)
         strftime(tick->label, sizeof tick->label, "%Y-%m-%d", &date);

@@ -4,23 +4,20 @@
 
 #include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 
 /* In pixels. */
-enum {
-    LEFT = 90,
-    TOP = 90,
-    WIDTH = 880,
-    HEIGHT = 380,
-    BOTTOM = TOP + HEIGHT,
-    PAGE_WIDTH = LEFT + WIDTH + 40,
-    PAGE_HEIGHT = BOTTOM + 55,
-    LEGEND_Y = TOP - 14,
-    LETTER_WIDTH = 7,
-    DOT_GRID = 2,
-    DOT_COLUMNS = WIDTH / DOT_GRID + 1,
-    DOT_ROWS = HEIGHT / DOT_GRID + 1,
-};
+constexpr int LEFT = 90;
+constexpr int TOP = 90;
+constexpr int WIDTH = 880;
+constexpr int HEIGHT = 380;
+constexpr int BOTTOM = TOP + HEIGHT;
+constexpr int PAGE_WIDTH = LEFT + WIDTH + 40;
+constexpr int PAGE_HEIGHT = BOTTOM + 55;
+constexpr int LEGEND_Y = TOP - 14;
+constexpr int LETTER_WIDTH = 7;
+constexpr int DOT_GRID = 2;
+constexpr int DOT_COLUMNS = WIDTH / DOT_GRID + 1;
+constexpr int DOT_ROWS = HEIGHT / DOT_GRID + 1;
 
 #define LONGEST_TITLE 90
 #define LONGEST_SUBTITLE 135

@@ -21,7 +21,7 @@ struct job {
 
 struct output {
     char *path;
-    FILE *file; /* NULL if not asked for */
+    FILE *file; /* Null if not asked for */
 };
 
 static bool is_single_file(const char *path)
@@ -57,28 +57,28 @@ static bool open_output(struct job *job, const char *given, const char *stem, co
     if (!given)
         return true;
     output->path =
-        is_single_file(given) ? g_strdup(given) : g_strconcat(given, "/", stem, extension, NULL);
+        is_single_file(given) ? g_strdup(given) : g_strconcat(given, "/", stem, extension, nullptr);
     output->file = output_open(output->path, job->protected_files, error);
-    return output->file != NULL;
+    return output->file != nullptr;
 }
 
 /* Keeps an earlier error. */
 static bool close_output(struct output *output, bool done, GError **error)
 {
     g_autofree char *path = output->path;
-    return (!output->file || output_close(output->file, path, done ? error : NULL)) && done;
+    return (!output->file || output_close(output->file, path, done ? error : nullptr)) && done;
 }
 
 static bool replay_with_outputs(struct job *job, const struct replay_subject *subject,
                                 struct result *result, GError **error)
 {
     const char *stem = claim_stem(job, subject->vm_name);
-    struct output series = {0};
-    struct output plot = {0};
+    struct output series = {};
+    struct output plot = {};
     bool done = open_output(job, job->options->series_path, stem, ".series.csv", &series, error) &&
                 open_output(job, job->options->plot_path, stem, ".svg", &plot, error);
     if (done) {
-        struct chart *chart = plot.file ? chart_new(subject->trace) : NULL;
+        struct chart *chart = plot.file ? chart_new(subject->trace) : nullptr;
         result_replay(result, subject, series.file, chart, &job->progress);
         if (chart) {
             chart_write(chart, result->name, &result->score, plot.file);
@@ -136,7 +136,7 @@ static int replay_all(const struct replay_options *options, const struct config 
                       const GPtrArray *sources)
 {
     g_autoptr(GHashTable) files = protect_inputs(options, sources);
-    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(result_free);
     struct job job = {.options = options,
                       .config = config,
@@ -149,7 +149,7 @@ static int replay_all(const struct replay_options *options, const struct config 
     int code = EXIT_OK;
     while (job.progress.file < sources->len) {
         job.source = sources->pdata[job.progress.file++];
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (!trace_read((const char *const *)job.source->paths->pdata, &options->trace, &receiver,
                         &error)) {
             progress_hide(&job.progress);
@@ -183,9 +183,9 @@ static int run(const struct replay_options *options, GError **error)
     return code;
 }
 
-int command_replay(G_GNUC_UNUSED int argc, char **argv)
+int command_replay(int, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct replay_options options;
     int code = replay_options_parse(&options, argv, &error) ? run(&options, &error) : EXIT_USAGE;
     replay_options_clear(&options);

@@ -7,7 +7,7 @@
 struct driver {
     struct controller *controller;
     struct guest *guest;
-    const enum forecast_model *model; /* NULL: the configured one */
+    const enum forecast_model *model; /* Null: the configured one */
     double interval_s;
     int64_t size_bytes; /* that the balloon would have */
     size_t ticks;

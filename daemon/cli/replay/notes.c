@@ -26,7 +26,7 @@ static char *describe(const struct trace *trace, enum oddity oddity)
     };
     size_t count = trace->oddities[oddity].count;
     g_autofree char *moment = timestamp_text(trace->oddities[oddity].first_time_s);
-    GString *note = g_string_new(NULL);
+    GString *note = g_string_new(nullptr);
     g_string_printf(note, "%zu %s, %s%s %s", count,
                     count == 1 ? wordings[oddity].one : wordings[oddity].many,
                     count == 1 ? "" : "first ",
@@ -51,7 +51,7 @@ GPtrArray *notes_on(const struct result *result)
     const struct trace *trace = &result->trace;
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
     if (result->left_alone)
-        g_ptr_array_add(notes, g_strconcat("not shrunk, because ", result->left_alone, NULL));
+        g_ptr_array_add(notes, g_strconcat("not shrunk, because ", result->left_alone, nullptr));
     if (trace->from_available)
         g_ptr_array_add(notes, g_strdup("use is taken as the VM's size less its available memory"));
     if (trace->use_includes_cache)

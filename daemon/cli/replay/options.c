@@ -69,9 +69,9 @@ static bool check(const struct replay_options *options, GError **error)
 
 bool replay_options_parse(struct replay_options *options, char **argv, GError **error)
 {
-    *options = (struct replay_options){0};
+    *options = (struct replay_options){};
     struct trace_options *trace = &options->trace;
-    struct unit_options units = {0};
+    struct unit_options units = {};
     const GOptionEntry entries[] = {
         {"config", 'c', 0, OPTION_TEXT, &options->config_path,
          "Take settings from FILE, not the defaults", "FILE"},
@@ -82,10 +82,10 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
         {"plot", 0, 0, OPTION_TEXT, &options->plot_path,
          "Draw use, target and floor; a directory for several traces", "OUT.svg"},
         {"compare", 0, 0, G_OPTION_ARG_NONE, &options->compare_peers,
-         "Compare with other managers' sizing rules", NULL},
+         "Compare with other managers' sizing rules", nullptr},
         {"compare-models", 0, 0, G_OPTION_ARG_NONE, &options->compare_models,
-         "Compare all of aerostat's models", NULL},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Report as JSON", NULL},
+         "Compare all of aerostat's models", nullptr},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Report as JSON", nullptr},
         {"time-column", 0, 0, OPTION_TEXT, &trace->time_column,
          "The column of times, by name or number", "COLUMN"},
         {"used-column", 0, 0, OPTION_TEXT, &trace->used_column, "The column of memory in use",
@@ -100,13 +100,13 @@ bool replay_options_parse(struct replay_options *options, char **argv, GError **
         {"time-unit", 0, 0, OPTION_TEXT, &units.time_unit,
          "Of numeric times; days as a spreadsheet counts them", "s|ms|days"},
         {"si", 0, 0, G_OPTION_ARG_NONE, &trace->si,
-         "Read the file's kB, MB and GB as powers of 1,000", NULL},
+         "Read the file's kB, MB and GB as powers of 1,000", nullptr},
         {"vm", 0, 0, OPTION_TEXT, &trace->vm, "Of a file with several VMs, read this one", "NAME"},
         {"vm-column", 0, 0, OPTION_TEXT, &trace->vm_column, "The column of VMs' names, or \"none\"",
          "COLUMN"},
         {"keep-order", 0, 0, G_OPTION_ARG_NONE, &trace->keep_order,
-         "Do not sort rows that are out of order", NULL},
-        {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, NULL, "FILE..."},
+         "Do not sort rows that are out of order", nullptr},
+        {G_OPTION_REMAINING, 0, 0, OPTION_TEXTS, &options->paths, nullptr, "FILE..."},
         G_OPTION_ENTRY_NULL,
     };
     const struct table_command command = {"aerostat replay", SUMMARY, EXAMPLES, entries};

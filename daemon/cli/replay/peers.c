@@ -82,7 +82,7 @@ const char *peer_name(size_t peer)
 static struct score run(size_t peer, const struct replay_subject *subject, double margin)
 {
     struct peer_state state = {.margin = margin};
-    struct score score = {0};
+    struct score score = {};
     struct steps steps;
     steps_start(&steps, subject);
     for (const struct step *step; (step = steps_next(&steps));) {

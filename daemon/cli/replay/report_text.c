@@ -37,7 +37,7 @@ static void print_single(FILE *out, const struct result *result)
 /* A line serves for the traces that follow it too, until their columns differ. */
 static void print_columns(FILE *out, const GPtrArray *results)
 {
-    const char *last = NULL;
+    const char *last = nullptr;
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = results->pdata[i];
         if (!last)

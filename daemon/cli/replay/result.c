@@ -59,7 +59,7 @@ static void write_series_row(FILE *series, const struct step *step, int64_t size
 static struct score run_controller(const struct run *run, const struct replay_subject *subject,
                                    struct progress *progress)
 {
-    struct score score = {0};
+    struct score score = {};
     struct driver driver;
     struct steps steps;
     driver_init(&driver, subject->config, run->model);
@@ -93,7 +93,7 @@ static const char *why_left_alone(const struct replay_subject *subject)
         return "its floor is at or above its ceiling";
     if (step->policy.reclaim == RECLAIM_PRESSURE)
         return "reclaim is pressure, and replay's host is never short";
-    return step->policy.reclaim == RECLAIM_NEVER ? "reclaim is never" : NULL;
+    return step->policy.reclaim == RECLAIM_NEVER ? "reclaim is never" : nullptr;
 }
 
 void result_replay(struct result *result, const struct replay_subject *subject, FILE *series,
@@ -103,11 +103,11 @@ void result_replay(struct result *result, const struct replay_subject *subject, 
         fputs("time,used_mib,max_mib,target_mib,floor_mib\n", series);
     struct run run = {.activity = "replaying", .series = series, .chart = chart};
     result->score = run_controller(&run, subject, progress);
-    result->left_alone = result->score.resizes == 0 ? why_left_alone(subject) : NULL;
+    result->left_alone = result->score.resizes == 0 ? why_left_alone(subject) : nullptr;
     result->trace = *subject->trace;
     result->columns = printable_text(subject->trace->columns);
-    result->trace.label = result->trace.columns = NULL;
-    result->trace.rows = NULL;
+    result->trace.label = result->trace.columns = nullptr;
+    result->trace.rows = nullptr;
 }
 
 void result_compare_peers(struct result *result, const struct replay_subject *subject,

@@ -16,7 +16,7 @@ struct result {
     char *columns;      /* printable */
     struct trace trace; /* its figures only: no texts or rows */
     struct score score;
-    const char *left_alone; /* why its settings rule out shrinking; else NULL */
+    const char *left_alone; /* why its settings rule out shrinking; else null */
     GArray *peers;          /* of struct rival; empty unless compared */
     GArray *models;
 };
@@ -24,7 +24,7 @@ struct result {
 struct result *result_new(const char *untrusted_name);
 void result_free(void *data);
 
-/* `series` and `chart` may be NULL. */
+/* `series` and `chart` may be null. */
 void result_replay(struct result *result, const struct replay_subject *subject, FILE *series,
                    struct chart *chart, struct progress *progress);
 

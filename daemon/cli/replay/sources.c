@@ -33,7 +33,7 @@ static struct source *recording_source(struct finder *finder, const char *stem)
     struct source *source = g_hash_table_lookup(finder->recordings, stem);
     if (!source) {
         g_autofree char *escaped = g_path_get_basename(stem);
-        g_autofree char *vm_name = g_uri_unescape_string(escaped, NULL);
+        g_autofree char *vm_name = g_uri_unescape_string(escaped, nullptr);
         source = add_source(finder, vm_name ? vm_name : escaped, vm_name ? vm_name : escaped);
         g_hash_table_insert(finder->recordings, g_strdup(stem), source);
     }
@@ -75,7 +75,7 @@ static bool add_directory(struct finder *finder, const char *directory, GError *
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; (name = g_dir_read_name(listing));)
         if (g_str_has_suffix(name, ".csv") || g_str_has_suffix(name, ".json"))
-            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+            g_ptr_array_add(paths, g_build_filename(directory, name, nullptr));
     g_ptr_array_sort(paths, compare_paths);
     for (guint i = 0; i < paths->len; i++)
         add_file(finder, paths->pdata[i]);
@@ -85,13 +85,14 @@ static bool add_directory(struct finder *finder, const char *directory, GError *
 GPtrArray *sources_find(char *const *arguments, GError **error)
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(free_source);
-    g_autoptr(GHashTable) recordings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) recordings =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     struct finder finder = {sources, recordings};
     for (; *arguments; arguments++) {
         if (!g_file_test(*arguments, G_FILE_TEST_IS_DIR))
             add_file(&finder, *arguments);
         else if (!add_directory(&finder, *arguments, error))
-            return NULL;
+            return nullptr;
     }
     for (guint i = 0; i < sources->len; i++)
         g_ptr_array_sort(((struct source *)sources->pdata[i])->paths, compare_paths);

@@ -6,7 +6,7 @@
 struct source {
     char *name;       /* for the report: the path, or a recording's VM */
     char *vm_name;    /* for settings and output files, unless the file itself names its VM */
-    GPtrArray *paths; /* oldest first, ended by NULL */
+    GPtrArray *paths; /* oldest first, ended by null */
 };
 
 /* Of struct source, in the order given. A directory stands for its .csv and .json files. */

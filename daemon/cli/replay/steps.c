@@ -12,7 +12,7 @@ const struct step *steps_next(struct steps *steps)
 {
     const struct trace_row *row = spool_next(&steps->cursor);
     if (!row)
-        return NULL;
+        return nullptr;
     struct step *step = &steps->step;
     step->time_s = row->time_s;
     step->has_value = !isnan(row->used_bytes);
@@ -21,7 +21,7 @@ const struct step *steps_next(struct steps *steps)
         struct config_subject vm = {.name = steps->subject->vm_name,
                                     .configured_bytes = maximum_bytes,
                                     .maximum_bytes = maximum_bytes};
-        step->policy = config_resolve(steps->subject->config, &vm, NULL).policy;
+        step->policy = config_resolve(steps->subject->config, &vm, nullptr).policy;
         step->maximum_bytes = maximum_bytes;
     }
     if (step->has_value) {

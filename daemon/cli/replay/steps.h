@@ -28,5 +28,5 @@ struct steps {
 
 void steps_start(struct steps *steps, const struct replay_subject *subject);
 
-/* NULL at the end. */
+/* Null at the end. */
 const struct step *steps_next(struct steps *steps);

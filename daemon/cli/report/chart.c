@@ -6,15 +6,13 @@
 #include <glib.h>
 
 /* In the SVG's own units. */
-enum {
-    LEFT = 50,
-    TOP = 8,
-    WIDTH = 440,
-    HEIGHT = 130,
-    BOTTOM = TOP + HEIGHT,
-    LABELS_HEIGHT = 20,
-    LABEL_HALF_WIDTH = 34,
-};
+constexpr int LEFT = 50;
+constexpr int TOP = 8;
+constexpr int WIDTH = 440;
+constexpr int HEIGHT = 130;
+constexpr int BOTTOM = TOP + HEIGHT;
+constexpr int LABELS_HEIGHT = 20;
+constexpr int LABEL_HALF_WIDTH = 34;
 
 #define MOST_GRID_LINES 4
 

@@ -12,17 +12,17 @@
 static json_t *read_file(const char *path, const struct report_query *query, GError **error)
 {
     g_autoptr(history_store) store = store_open_to_read(path, error);
-    g_autoptr(GString) text = store ? compose_report(store, query, error) : NULL;
-    return text ? json_loadb(text->str, text->len, 0, NULL) : NULL;
+    g_autoptr(GString) text = store ? compose_report(store, query, error) : nullptr;
+    return text ? json_loadb(text->str, text->len, 0, nullptr) : nullptr;
 }
 
-/* NULL if the configuration does not load. */
+/* Null if the configuration does not load. */
 static char *configured_path(const struct options *options)
 {
-    struct config *config = config_load(options->config_path, options->overrides, NULL);
+    struct config *config = config_load(options->config_path, options->overrides, nullptr);
     if (!config)
-        return NULL;
-    char *path = g_build_filename(config_daemon(config)->state_dir, HISTORY_FILE, NULL);
+        return nullptr;
+    char *path = g_build_filename(config_daemon(config)->state_dir, HISTORY_FILE, nullptr);
     config_free(config);
     return path;
 }
@@ -65,9 +65,9 @@ int command_report(int argc, char **argv)
                                                 .kind = VALUE_DURATION,
                                                 .least = 60,
                                                 .most = LONGEST_REPORT_S};
-    g_autofree char *since = NULL;
-    g_autofree char *page_path = NULL;
-    g_autofree char *history_path = NULL;
+    g_autofree char *since = nullptr;
+    g_autofree char *page_path = nullptr;
+    g_autofree char *history_path = nullptr;
     const GOptionEntry own[] = {
         {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "How far back to look; 7d by default",
          "TIME"},
@@ -80,8 +80,8 @@ int command_report(int argc, char **argv)
         "Show what was saved, any harm, and a recommended size for each VM.\n"
         "After a dry run, show what each VM would save.",
         TAKES_NO_VM, own};
-    g_auto(command_options) options = {0};
-    struct report_query query = {.wall_s = time(NULL)};
+    g_auto(command_options) options = {};
+    struct report_query query = {.wall_s = time(nullptr)};
     if (!options_parse(&options, &usage, argc, argv) ||
         !parse_amount(&since_option, since ? since : since_option.default_text, &query.since_s))
         return EXIT_USAGE;
@@ -91,7 +91,7 @@ int command_report(int argc, char **argv)
     }
     query.with_charts = page_path;
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree char *path = history_path ? g_strdup(history_path) : configured_path(&options);
     json_auto_t *report =
         history_path ? read_file(path, &query, &error) : fetch(&options, path, &query, &error);

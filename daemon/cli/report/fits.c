@@ -68,14 +68,14 @@ int command_fits(int argc, char **argv)
     const struct usage usage = {
         "Say how many more VMs of that size, such as 4G, fit on this host.\n"
         "The exit code is 1 if none does.",
-        TAKES_A_SIZE, NULL};
-    g_auto(command_options) options = {0};
+        TAKES_A_SIZE, nullptr};
+    g_auto(command_options) options = {};
     int64_t size_bytes;
     if (!options_parse(&options, &usage, argc, argv) ||
         !parse_amount(&size_argument, options.vm, &size_bytes))
         return EXIT_USAGE;
 
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     json_auto_t *answer = ask_history(
         &options, json_pack("{ss sI}", "command", "fits", "size_bytes", (json_int_t)size_bytes),
         &error);

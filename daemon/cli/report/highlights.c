@@ -22,7 +22,7 @@ static struct highlight ceiling_highlight(const json_t *vm)
     const json_t *forecast = json_object_get(vm, "forecast");
     double reached_s = number_of(forecast, "reaches_ceiling_s");
     if (reached_s <= 0 || flag_of(vm, "gone"))
-        return (struct highlight){0};
+        return (struct highlight){};
     return (struct highlight){
         .urgency = -reached_s,
         .words = g_strdup_printf(
@@ -56,7 +56,7 @@ static struct highlight size_highlight(const json_t *vm, enum topic topic)
     bool applies = topic == TOPIC_TOO_SMALL ? excess_bytes < 0 && is_tight
                                             : excess_bytes >= WORTHWHILE_SHARE * configured_bytes;
     if (recommended_bytes(vm) == UNKNOWN || !applies)
-        return (struct highlight){0};
+        return (struct highlight){};
     g_autofree char *recommended = recommendation_words(vm);
     return (struct highlight){.urgency = ABS(excess_bytes),
                               .words = g_strdup_printf("has %s, recommended %s",

@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 
 #define MOST_HIGHLIGHTS 10 /* under one heading */
 

@@ -5,7 +5,7 @@
 
 bool parse_amount(const struct setting *kind, const char *written, int64_t *ret_amount)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct value value;
     if (!parse_value(kind, written, &value, &error)) {
         fprintf(stderr, "%s: %s\n", g_get_prgname(), error->message);
@@ -20,7 +20,7 @@ json_t *ask_history(struct options *options, json_t *request, GError **error)
 {
     json_auto_t *owned = request;
     if (!find_socket(options, error))
-        return NULL;
+        return nullptr;
     return ask_daemon_with(options->socket_path, owned, PATIENCE_S, error);
 }
 

@@ -10,8 +10,8 @@ const char *table_heading(const json_t *report, enum table_column column)
     const json_t *host = json_object_get(report, "host");
     bool has_trial = json_is_object(json_object_get(host, "imagined_saving"));
     if (column == TABLE_SAVED && has_trial && bytes_of(host, "mean_saved_bytes") == UNKNOWN)
-        return NULL;
-    return column == TABLE_IMAGINED && !has_trial ? NULL : headings[column];
+        return nullptr;
+    return column == TABLE_IMAGINED && !has_trial ? nullptr : headings[column];
 }
 
 static char *notes(const json_t *vm)
@@ -19,8 +19,8 @@ static char *notes(const json_t *vm)
     g_autofree char *harm = harm_words(vm);
     g_autofree char *pattern = pattern_words(vm);
     g_autofree char *cache = cache_words(vm);
-    const char *parts[] = {flag_of(vm, "gone") ? "not running" : NULL, harm, pattern, cache};
-    GString *text = g_string_new(NULL);
+    const char *parts[] = {flag_of(vm, "gone") ? "not running" : nullptr, harm, pattern, cache};
+    GString *text = g_string_new(nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (parts[i])
             g_string_append_printf(text, "%s%s", text->len ? "; " : "", parts[i]);

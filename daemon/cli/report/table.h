@@ -2,7 +2,6 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdbool.h>
 
 enum table_column {
     TABLE_CONFIGURED,
@@ -14,7 +13,7 @@ enum table_column {
     TABLE_COLUMN_COUNT,
 };
 
-/* NULL if this report has nothing for that column. */
+/* Null if this report has nothing for that column. */
 const char *table_heading(const json_t *report, enum table_column column);
 
 /* The caller frees it. */

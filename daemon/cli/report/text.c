@@ -35,7 +35,7 @@ static void print_highlights(const json_t *vms, enum topic topic)
         printf("  and %u more\n", highlights->len - MOST_HIGHLIGHTS);
 }
 
-/* With a NULL `vm`, the headings. */
+/* With a null `vm`, the headings. */
 static void append_cells(GString *row, const json_t *report, const json_t *vm)
 {
     static const int widths[TABLE_NOTES] = {10, 11, 11, 6, 16};
@@ -55,9 +55,9 @@ static void print_table(const json_t *report, const json_t *vms)
         width = MAX(width, text_columns(text_of(json_array_get(vms, i), "name")));
     width = MIN(width, WIDEST_NAME_COLUMNS);
 
-    g_autoptr(GString) row = g_string_new(NULL);
+    g_autoptr(GString) row = g_string_new(nullptr);
     append_fitted(row, "VM", width);
-    append_cells(row, report, NULL);
+    append_cells(row, report, nullptr);
     putchar('\n');
     print_toned(TONE_HEADING, row->str);
     putchar('\n');
@@ -96,7 +96,7 @@ void print_report(const json_t *report)
     g_autoptr(GArray) headlines = find_headlines(report);
     for (guint i = 0; i < headlines->len; i++) {
         const struct headline *headline = &g_array_index(headlines, struct headline, i);
-        g_autofree char *text = g_strjoin(" ", headline->figure, headline->detail, NULL);
+        g_autofree char *text = g_strjoin(" ", headline->figure, headline->detail, nullptr);
         print_headline(headline->title, text);
     }
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)

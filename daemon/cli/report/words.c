@@ -9,7 +9,7 @@ struct short_text date_text(double wall_s, bool with_time)
 {
     struct short_text out = {""};
     time_t seconds = (time_t)wall_s;
-    struct tm date = {0};
+    struct tm date = {};
     gmtime_r(&seconds, &date);
     strftime(out.text, sizeof out.text, with_time ? "%F %R" : "%F", &date);
     return out;
@@ -40,7 +40,7 @@ char *imagined_words(const json_t *subject)
 {
     const json_t *range = json_object_get(subject, "imagined_saving");
     if (!json_is_object(range))
-        return NULL;
+        return nullptr;
     if (bytes_of(range, "low_bytes") == bytes_of(range, "high_bytes"))
         return g_strdup(size_of(range, "low_bytes").text);
     return g_strdup_printf("%s to %s", size_of(range, "low_bytes").text,
@@ -65,7 +65,7 @@ char *harm_words(const json_t *subject)
 {
     const json_t *harm = json_object_get(subject, "harm");
     double distresses = number_of(harm, "distresses");
-    GString *words = g_string_new(NULL);
+    GString *words = g_string_new(nullptr);
     if (distresses > 0)
         add_clause(words, "in distress %.0f time%s", distresses, distresses > 1 ? "s" : "");
     if (number_of(harm, "squeezed_s") > 0)
@@ -78,7 +78,7 @@ char *harm_words(const json_t *subject)
 char *pattern_words(const json_t *vm)
 {
     const json_t *forecast = json_object_get(vm, "forecast");
-    GString *words = g_string_new(NULL);
+    GString *words = g_string_new(nullptr);
     if (json_is_number(json_object_get(forecast, "busiest_hour_utc")))
         add_clause(words, "busiest from %02.0f:00 UTC", number_of(forecast, "busiest_hour_utc"));
     if (*text_of(forecast, "busiest_weekday"))
@@ -93,7 +93,7 @@ char *cache_words(const json_t *vm)
     int64_t size_bytes = bytes_of(json_object_get(vm, "forecast"), "recommended_bytes");
     int64_t lost_bytes = bytes_of(vm, "peak_with_all_cache_bytes") - size_bytes;
     if (size_bytes == UNKNOWN || lost_bytes <= 0)
-        return NULL;
+        return nullptr;
     return g_strdup_printf("that size drops up to %s of cache", size_text(lost_bytes).text);
 }
 
@@ -101,7 +101,7 @@ char *recommendation_words(const json_t *vm)
 {
     const json_t *forecast = json_object_get(vm, "forecast");
     return g_strconcat(size_of(forecast, "recommended_bytes").text,
-                       flag_of(forecast, "provisional") ? "?" : "", NULL);
+                       flag_of(forecast, "provisional") ? "?" : "", nullptr);
 }
 
 char *name_words(const json_t *vms, size_t index)

@@ -5,7 +5,6 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 
 /* "2027-01-02", and with `with_time` "2027-01-02 15:04", in UTC. */
 struct short_text date_text(double wall_s, bool with_time);
@@ -16,10 +15,10 @@ struct short_text span_text(double seconds);
 /* The rest return texts that the caller frees. `subject` is a VM or the host. */
 char *period_words(const json_t *report);
 char *saving_words(const json_t *subject);
-char *imagined_words(const json_t *subject); /* NULL without a dry run */
-char *harm_words(const json_t *subject);     /* NULL without harm */
-char *pattern_words(const json_t *vm);       /* NULL without a pattern */
-char *cache_words(const json_t *vm);         /* NULL if the recommended size holds all its cache */
+char *imagined_words(const json_t *subject); /* Null without a dry run */
+char *harm_words(const json_t *subject);     /* Null without harm */
+char *pattern_words(const json_t *vm);       /* Null without a pattern */
+char *cache_words(const json_t *vm);         /* Null if the recommended size holds all its cache */
 char *recommendation_words(const json_t *vm);
 
 /* Its name, with its key if another VM has that name too. */

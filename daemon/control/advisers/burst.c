@@ -161,7 +161,7 @@ static void observe(void *state, const struct situation *now)
 static struct advice advise(const void *state, const struct situation *now)
 {
     const struct burst_guard *guard = state;
-    struct advice advice = {0};
+    struct advice advice = {};
     if (now->now_s < guard->rising_until_s)
         advice.at[LEVEL_RELIEF] = (struct figure){guard->ahead_bytes, REASON_BURST};
     if (now->facts->deflate_on_oom)

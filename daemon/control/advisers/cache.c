@@ -146,7 +146,7 @@ static void end_spell(struct cache_probe *probe, const struct situation *now)
     }
     record->reread_bytes += bytes;
     record->owed_bytes -= bytes;
-    probe->spell = (struct spell){0};
+    probe->spell = (struct spell){};
     probe->descended_bytes = 0;
 }
 

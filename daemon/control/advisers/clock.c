@@ -91,7 +91,8 @@ static uint32_t forecast_height_mib(const struct timed_job *job)
     double height_mib = heights_mib[JOB_HEIGHTS - 1];
     if (!solver_reserve(JOB_HEIGHTS, 1))
         return whole(height_mib);
-    for (int i = solver_fit(&data, &params, &fit) ? JOB_HEIGHTS : 0; i-- > 0 && weights[i] > 0;)
+    bool is_fitted = solver_fit(&data, &params, &fit);
+    for (int i = JOB_HEIGHTS - 1; is_fitted && i >= 0 && weights[i] > 0; i--)
         height_mib = fmax(height_mib, fit.query_prediction[0] + heights_mib[i] - fit.fitted[i]);
     solver_release();
     return whole(height_mib);
@@ -174,7 +175,7 @@ static void add_stray(struct job_clock *clock, struct rise rise)
         for (int second = first + 1; second < STRAY_RISES; second++) {
             if (is_pattern(clock, first, second, rise)) {
                 add_job(clock, strays[first], strays[second], rise);
-                strays[first] = strays[second] = (struct rise){0};
+                strays[first] = strays[second] = (struct rise){};
                 return;
             }
         }
@@ -198,7 +199,7 @@ static bool is_run_of(const struct job_clock *clock, const struct timed_job *job
 static void end_rise(struct job_clock *clock)
 {
     struct rise rest = clock->table.rising;
-    clock->table.rising = (struct rise){0};
+    clock->table.rising = (struct rise){};
     for (struct timed_job *job = clock->table.jobs; job < clock->table.jobs + TIMED_JOBS; job++) {
         if (!is_run_of(clock, job, rest) || rest.height_mib < job->height_mib / 4)
             continue;
@@ -251,7 +252,7 @@ static void keep_due(const struct job_clock *clock, struct timed_job *job)
     job->misses += late_s > 0 && clock->watched_since_s < job->due_s - off_s;
     job->due_s = whole(job->due_s + ceil(late_s / job->period_s) * job->period_s);
     if (job->misses > MOST_MISSES)
-        *job = (struct timed_job){0};
+        *job = (struct timed_job){};
 }
 
 static void look_ahead(struct job_clock *clock)

@@ -124,7 +124,7 @@ static void tick(void *state, const struct situation *now)
 
 static void start_afresh(void *state)
 {
-    *(struct relief *)state = (struct relief){0};
+    *(struct relief *)state = (struct relief){};
 }
 
 /* Through the back-off it claims what it has as relief, so only a shortage gets any of that. */
@@ -132,7 +132,7 @@ static struct advice advise(const void *state, const struct situation *now)
 {
     const struct relief *relief = state;
     if (relief->record.cause == DISTRESS_NONE)
-        return (struct advice){0};
+        return (struct advice){};
     int64_t size_bytes = max_bytes(relief->size_bytes, now->balloon->target_bytes);
     struct advice advice = {.at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS}};
     /* A load that was killed or has ended may come back, but that is not worth the host's kill. */

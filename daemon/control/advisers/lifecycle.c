@@ -1,7 +1,7 @@
 /* The sizes that follow from a guest's settings and phase, with no statistics. */
 #include "control/advisers/adviser.h"
 
-static struct advice advise(const void *state G_GNUC_UNUSED, const struct situation *now)
+static struct advice advise(const void *, const struct situation *now)
 {
     int64_t ceiling_bytes = now->policy->ceiling_bytes;
     struct advice advice = {.at[LEVEL_FLOOR] = {now->policy->floor_bytes, REASON_FLOOR}};

@@ -21,10 +21,10 @@ int64_t with_margin(const struct situation *now, int64_t bytes)
     return bytes + scale_bytes(margin_at(now, bytes), compounding);
 }
 
-static struct advice advise(const void *state G_GNUC_UNUSED, const struct situation *now)
+static struct advice advise(const void *, const struct situation *now)
 {
     if (!now->policy->keeps_margin)
-        return (struct advice){0};
+        return (struct advice){};
     int64_t roomy_bytes = now->reading->steady_need_bytes + now->policy->min_headroom_bytes;
     return (struct advice){
         .at[LEVEL_MARGIN] = {with_margin(now, now->reading->need_bytes), REASON_MARGIN},

@@ -9,7 +9,7 @@ static const struct adviser_operations *const advisers[ADVISER_COUNT] = {
 
 void panel_init(struct panel *panel)
 {
-    *panel = (struct panel){0};
+    *panel = (struct panel){};
     for (int i = 0; i < ADVISER_COUNT; i++)
         panel->states[i] = g_malloc0(advisers[i]->state_bytes);
 }
@@ -71,7 +71,7 @@ static void hear(struct panel *panel, enum adviser adviser, const struct advice 
 void panel_consult(struct panel *panel, const struct situation *now)
 {
     panel->advice = (struct advice){.sample_gap_s = INFINITY};
-    panel->explanation = (struct explanation){0};
+    panel->explanation = (struct explanation){};
     panel->least_bytes = 0;
     for (enum adviser i = 0; i < ADVISER_COUNT; i++) {
         if (i != ADVISER_LIFECYCLE && !now->reading->is_known)
@@ -83,7 +83,7 @@ void panel_consult(struct panel *panel, const struct situation *now)
 
 struct figure panel_figure(const struct panel *panel, enum level highest, int64_t enough_bytes)
 {
-    struct figure largest = {0};
+    struct figure largest = {};
     for (enum level level = 0; level <= highest; level++)
         if (round_up_to_mib(largest.size_bytes) < enough_bytes)
             keep_larger(&largest, panel->advice.at[level]);

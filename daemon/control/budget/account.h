@@ -3,8 +3,6 @@
 
 #include "control/units.h"
 
-#include <stdbool.h>
-
 struct award {
     int64_t grant_bytes;
     int64_t entitled_bytes; /* as much of its need as it may have */

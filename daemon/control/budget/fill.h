@@ -3,7 +3,6 @@
 
 #include "control/claim.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* A claim in the bytes that one pool counts. */

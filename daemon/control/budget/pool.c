@@ -47,7 +47,7 @@ static void follow_trend(struct pool *pool, int64_t fall_bytes, const struct bud
 void pool_read(struct pool *pool, struct pool_reading reading, const struct budget_input *input)
 {
     if (reading.bytes == UNKNOWN) {
-        *pool = (struct pool){0};
+        *pool = (struct pool){};
         return;
     }
     if (pool->read_s > 0 && input->now_s > pool->read_s && !reading.counts_sizes)

@@ -32,7 +32,7 @@
 
 struct demand {
     struct trend *trend;
-    struct surge *surge; /* NULL unless the model is a classifier */
+    struct surge *surge; /* Null unless the model is a classifier */
     double headroom_scale;
     struct signal_state signals;
     float network_share;
@@ -51,7 +51,7 @@ struct demand *demand_new(const struct vm_policy *policy)
 
     if (demand && demand_set_policy(demand, policy) < 0) {
         free(demand);
-        return NULL;
+        return nullptr;
     }
     return demand;
 }
@@ -69,7 +69,7 @@ int demand_set_policy(struct demand *demand, const struct vm_policy *policy)
 {
     bool wants_surge = policy->forecast.model >= MODEL_LOGISTIC;
     struct trend *trend = trend_new(policy, demand->trend);
-    struct surge *surge = wants_surge ? surge_new(&policy->forecast, demand->surge) : NULL;
+    struct surge *surge = wants_surge ? surge_new(&policy->forecast, demand->surge) : nullptr;
     if (!trend || (wants_surge && !surge)) {
         trend_free(trend);
         surge_free(surge);

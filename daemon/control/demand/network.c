@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* A layer's table has a row for each input, and then a row of biases. */
-_Static_assert(sizeof(first_layer) == sizeof(float[SIGNAL_COUNT + 1][FIRST_WIDTH]),
-               "the signals have changed: run tests/prior/fit_prior.py");
+static_assert(sizeof(first_layer) == sizeof(float[SIGNAL_COUNT + 1][FIRST_WIDTH]),
+              "the signals have changed: run tests/prior/fit_prior.py");
 
 /* Outputs below `least` are raised to it. */
 static inline void apply_layer(const float *table, const float *inputs, size_t input_count,

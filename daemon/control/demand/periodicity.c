@@ -96,7 +96,7 @@ static void expect_on_time(struct expectation *sum, const struct periodicity *pe
 float *periodicity_describe(const struct periodicity *periodicity, const struct need_stats *stats,
                             float *ret_signals)
 {
-    struct expectation sum = {0};
+    struct expectation sum = {};
     for (int i = 0; i < periodicity->onset_count; i++) {
         const struct onset *onset = &periodicity->onsets[i];
         if (onset->lag < SHORTEST_LAG_TICKS)

@@ -6,8 +6,6 @@
 #include "control/demand/rise_table.h"
 #include "control/demand/spikes.h"
 
-#include <stdbool.h>
-
 #define SIGNAL_COUNT 48
 
 /* Saved over a restart, in this order: nothing but floats from 0 to 1. */

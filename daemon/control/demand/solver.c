@@ -30,8 +30,8 @@ void solver_release(void)
     if (--shared.users > 0)
         return;
     regression_workspace_free(shared.workspace);
-    shared.workspace = NULL;
-    shared.capacity = (struct regression_capacity){0};
+    shared.workspace = nullptr;
+    shared.capacity = (struct regression_capacity){};
 }
 
 bool solver_fit(const struct regression_data *data, const struct regression_params *params,

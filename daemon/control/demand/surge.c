@@ -48,7 +48,7 @@ struct surge *surge_new(const struct forecast_policy *policy, const struct surge
     struct surge *surge = calloc(1, sizeof(*surge));
     if (!surge || !solver_reserve(LONG_TERM_TICKS, FEATURES)) {
         free(surge);
-        return NULL;
+        return nullptr;
     }
 
     surge->params = regression_defaults(classifiers[policy->model]);

@@ -7,7 +7,7 @@
 
 struct surge;
 
-/* Starts with the examples of `previous`, which may be NULL. NULL when out of memory. */
+/* Starts with the examples of `previous`, which may be null. Null when out of memory. */
 struct surge *surge_new(const struct forecast_policy *policy, const struct surge *previous);
 void surge_free(struct surge *surge);
 

@@ -85,12 +85,12 @@ struct trend *trend_new(const struct vm_policy *policy, const struct trend *prev
     size_t capacity = policy->forecast.window_ticks > 1 ? (size_t)policy->forecast.window_ticks : 1;
     struct trend *trend = calloc(1, sizeof(*trend) + 4 * capacity * sizeof(double));
     if (!trend)
-        return NULL;
+        return nullptr;
 
     trend->params = params_for(policy);
     if (!solver_reserve(capacity, trend->params.degree)) {
         free(trend);
-        return NULL;
+        return nullptr;
     }
     trend->capacity = capacity;
     trend->cached_headroom_bytes = UNKNOWN;
@@ -185,7 +185,7 @@ static struct trend_forecast fit_window(struct trend *trend, int64_t headroom_by
     for (size_t i = trend->capacity - trend->count; i < trend->capacity; i++)
         trend->sizes_mib[i] = (trend->needs_bytes[i] + (double)headroom_bytes) / MIB;
 
-    struct trend_forecast forecast = {0};
+    struct trend_forecast forecast = {};
     double fitted_bytes = predict_bytes(trend, &trend->params, &forecast.slope_bytes_per_tick);
     if (!isfinite(fitted_bytes))
         return (struct trend_forecast){.failed = true};

@@ -15,7 +15,7 @@ struct trend_forecast {
     bool failed;
 };
 
-/* Starts with the newest needs of `previous`, which may be NULL. NULL when out of memory. */
+/* Starts with the newest needs of `previous`, which may be null. Null when out of memory. */
 struct trend *trend_new(const struct vm_policy *policy, const struct trend *previous);
 void trend_free(struct trend *trend);
 

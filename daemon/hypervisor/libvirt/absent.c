@@ -3,13 +3,12 @@
 
 #include <string.h>
 
-struct hypervisor *libvirt_open(struct event_base *loop, const struct hypervisor_listener *listener,
+struct hypervisor *libvirt_open(struct event_base *, const struct hypervisor_listener *listener,
                                 const char *uri)
 {
-    (void)loop;
     if (strcmp(uri, "auto") != 0)
         listener->troubled(
             listener->context, uri,
             "this aerostatd was built without libvirt; rebuild it with -Dlibvirt=enabled");
-    return NULL;
+    return nullptr;
 }

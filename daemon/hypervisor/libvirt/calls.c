@@ -9,28 +9,29 @@
 /* The file may be stale, or the URI remote: only a QEMU that has the domain's UUID will do. */
 static pid_t pid_from(const char *folder, const char *name, const char *uuid)
 {
-    g_autofree char *path = g_strconcat(folder, "/", name, ".pid", NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_autofree char *path = g_strconcat(folder, "/", name, ".pid", nullptr);
+    g_autofree char *text = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, nullptr))
         return 0;
-    pid_t pid = (pid_t)strtol(text, NULL, 10);
+    pid_t pid = (pid_t)strtol(text, nullptr, 10);
     g_autofree char *command_path = g_strdup_printf("/proc/%d/cmdline", pid);
-    g_autofree char *command = NULL;
+    g_autofree char *command = nullptr;
     gsize length = 0;
-    bool matches = g_file_get_contents(command_path, &command, &length, NULL) &&
+    bool matches = g_file_get_contents(command_path, &command, &length, nullptr) &&
                    memmem(command, length, uuid, strlen(uuid));
     return matches ? pid : 0;
 }
 
 static char *socket_folder(const char *uri)
 {
-    g_autofree char *query = NULL;
-    g_uri_split(uri, G_URI_FLAGS_ENCODED, NULL, NULL, NULL, NULL, NULL, &query, NULL, NULL);
-    g_autoptr(GHashTable) parameters = g_uri_parse_params(query ? query : "", -1, "&", 0, NULL);
-    const char *socket = parameters ? g_hash_table_lookup(parameters, "socket") : NULL;
+    g_autofree char *query = nullptr;
+    g_uri_split(uri, G_URI_FLAGS_ENCODED, nullptr, nullptr, nullptr, nullptr, nullptr, &query,
+                nullptr, nullptr);
+    g_autoptr(GHashTable) parameters = g_uri_parse_params(query ? query : "", -1, "&", 0, nullptr);
+    const char *socket = parameters ? g_hash_table_lookup(parameters, "socket") : nullptr;
     if (socket)
         return g_path_get_dirname(socket);
-    return strstr(uri, "/session") ? g_build_filename(g_get_user_runtime_dir(), "libvirt", NULL)
+    return strstr(uri, "/session") ? g_build_filename(g_get_user_runtime_dir(), "libvirt", nullptr)
                                    : g_strdup("/run/libvirt");
 }
 
@@ -40,8 +41,8 @@ static pid_t find_pid(virDomainPtr domain, const char *uri, const char *name)
     if (virDomainGetUUIDString(domain, uuid) < 0)
         return 0;
     g_autofree char *base = socket_folder(uri);
-    g_autofree char *system = g_build_filename(base, "qemu", NULL);
-    g_autofree char *session = g_build_filename(base, "qemu", "run", NULL);
+    g_autofree char *system = g_build_filename(base, "qemu", nullptr);
+    g_autofree char *session = g_build_filename(base, "qemu", "run", nullptr);
     pid_t pid = pid_from(system, name, uuid);
     return pid ? pid : pid_from(session, name, uuid);
 }
@@ -114,7 +115,7 @@ void description_clear(struct description *description)
 static int current_operation(virDomainPtr domain)
 {
     int type = VIR_DOMAIN_JOB_NONE, count = 0, operation = VIR_DOMAIN_JOB_OPERATION_UNKNOWN;
-    virTypedParameterPtr parameters = NULL;
+    virTypedParameterPtr parameters = nullptr;
     if (virDomainGetJobStats(domain, &type, &parameters, &count, 0) == 0 &&
         type != VIR_DOMAIN_JOB_NONE)
         virTypedParamsGetInt(parameters, count, VIR_DOMAIN_JOB_OPERATION, &operation);
@@ -237,7 +238,7 @@ static char *request_size(virDomainPtr domain, int64_t requested_bytes)
     if (!device)
         return g_strdup("it no longer has one virtio-mem device");
     bool is_taken = virDomainUpdateDeviceFlags(domain, device, VIR_DOMAIN_AFFECT_LIVE) == 0;
-    return is_taken ? NULL : g_strdup(virGetLastErrorMessage());
+    return is_taken ? nullptr : g_strdup(virGetLastErrorMessage());
 }
 
 char *resize_domain(virDomainPtr domain, struct memory_order order)
@@ -246,7 +247,7 @@ char *resize_domain(virDomainPtr domain, struct memory_order order)
     if (order.balloon_bytes != UNKNOWN &&
         virDomainSetMemoryFlags(domain, balloon_kib, VIR_DOMAIN_AFFECT_LIVE) < 0)
         return g_strdup(virGetLastErrorMessage());
-    return order.requested_bytes == UNKNOWN ? NULL : request_size(domain, order.requested_bytes);
+    return order.requested_bytes == UNKNOWN ? nullptr : request_size(domain, order.requested_bytes);
 }
 
 struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s)
@@ -257,7 +258,7 @@ struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s)
     g_autoptr(GPtrArray) disks = definition_disks_to_limit(xml, bytes_per_s == 0);
     virTypedParameter limit = {VIR_DOMAIN_BLOCK_IOTUNE_READ_BYTES_SEC, VIR_TYPED_PARAM_ULLONG,
                                .value.ul = (unsigned long long)marked_read_limit(bytes_per_s)};
-    struct read_limit result = {0};
+    struct read_limit result = {};
     for (unsigned i = 0; i < disks->len; i++) {
         if (virDomainSetBlockIoTune(domain, disks->pdata[i], &limit, 1, VIR_DOMAIN_AFFECT_LIVE) ==
             0)

@@ -41,7 +41,7 @@ struct sample sample_domain(virDomainPtr domain, const struct sample_request *re
 /* Leaves `ret_device` alone if the call fails. */
 void read_virtio_mem(virDomainPtr domain, struct virtio_mem_reading *ret_device);
 
-/* Returns NULL, or why it failed (g_free). */
+/* Returns null, or why it failed (g_free). */
 char *resize_domain(virDomainPtr domain, struct memory_order order);
 
 struct read_limit limit_domain_reads(virDomainPtr domain, int64_t bytes_per_s);

@@ -9,7 +9,7 @@ struct connection_pool {
     GAsyncQueue *idle;
 };
 
-static void ignore_error(void *context G_GNUC_UNUSED, virErrorPtr error G_GNUC_UNUSED)
+static void ignore_error(void *, virErrorPtr)
 {
 }
 
@@ -18,13 +18,13 @@ static void ignore_error(void *context G_GNUC_UNUSED, virErrorPtr error G_GNUC_U
 static void *run_libvirt_events(void *ready)
 {
     virInitialize();
-    virSetErrorFunc(NULL, ignore_error); /* It would print each one. */
+    virSetErrorFunc(nullptr, ignore_error); /* It would print each one. */
     virEventRegisterDefaultImpl();
     g_async_queue_push(ready, ready);
     g_async_queue_unref(ready);
     while (virEventRunDefaultImpl() >= 0)
         ;
-    return NULL;
+    return nullptr;
 }
 
 /* libvirt's event loop must exist before the first connection, and then runs for good. */
@@ -75,7 +75,7 @@ const char *pool_uri(const struct connection_pool *pool)
 virConnectPtr pool_take(struct connection_pool *pool)
 {
     static GOnce once = G_ONCE_INIT;
-    g_once(&once, start_libvirt, NULL);
+    g_once(&once, start_libvirt, nullptr);
     for (virConnectPtr connection; (connection = g_async_queue_try_pop(pool->idle));) {
         if (virConnectIsAlive(connection) == 1)
             return connection;
@@ -95,7 +95,7 @@ void pool_return(struct connection_pool *pool, virConnectPtr connection)
 virDomainPtr pool_take_domain(struct connection_pool *pool, const char *uuid)
 {
     virConnectPtr connection = pool_take(pool);
-    virDomainPtr domain = connection ? virDomainLookupByUUIDString(connection, uuid) : NULL;
+    virDomainPtr domain = connection ? virDomainLookupByUUIDString(connection, uuid) : nullptr;
     if (connection && !domain) /* Not through a call that would clear the error. */
         g_async_queue_push(pool->idle, connection);
     return domain;

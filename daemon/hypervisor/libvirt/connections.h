@@ -16,7 +16,7 @@ void pool_unref(struct connection_pool *pool);
 
 const char *pool_uri(const struct connection_pool *pool);
 
-/* These block. On NULL, virGetLastErrorMessage() says why. */
+/* These block. On null, virGetLastErrorMessage() says why. */
 virConnectPtr pool_take(struct connection_pool *pool);
 virDomainPtr pool_take_domain(struct connection_pool *pool, const char *uuid);
 void pool_return(struct connection_pool *pool, virConnectPtr connection);

@@ -52,7 +52,7 @@ static GArray *read_settings(xmlXPathContext *context)
     g_array_set_clear_func(settings, vm_setting_clear);
     g_autoptr(xmlXPathObject) found =
         xmlXPathEval(BAD_CAST OUR_METADATA "/@* | " OUR_METADATA "/*", context);
-    const xmlNodeSet *nodes = found ? found->nodesetval : NULL;
+    const xmlNodeSet *nodes = found ? found->nodesetval : nullptr;
     for (int i = 0; nodes && i < nodes->nodeNr; i++) {
         xmlChar *value = xmlNodeGetContent(nodes->nodeTab[i]);
         struct vm_setting setting = {g_strdup((const char *)nodes->nodeTab[i]->name),
@@ -66,14 +66,14 @@ static GArray *read_settings(xmlXPathContext *context)
 
 static xmlDoc *read_document(const char *xml)
 {
-    return xmlReadDoc(BAD_CAST xml, NULL, NULL,
+    return xmlReadDoc(BAD_CAST xml, nullptr, nullptr,
                       XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
 }
 
 static struct virtio_mem_reading find_virtio_mem(xmlXPathContext *context)
 {
     if (!holds(context, "count(" VIRTIO_MEM ") = 1"))
-        return (struct virtio_mem_reading){0};
+        return (struct virtio_mem_reading){};
     return (struct virtio_mem_reading){
         .block_bytes = KIB * number(context, VIRTIO_MEM "/target/block"),
         .requested_bytes = KIB * number(context, VIRTIO_MEM "/target/requested"),
@@ -91,7 +91,7 @@ static enum obstacle find_obstacle(xmlXPathContext *context, enum obstacle ignor
 bool definition_parse(const char *xml, struct definition *ret_definition)
 {
     g_autoptr(xmlDoc) document = read_document(xml);
-    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : nullptr;
     if (!context)
         return false;
     int64_t other_bytes = KIB * number(context, "sum(" OTHER_MEMORY "/target/size)");
@@ -123,11 +123,11 @@ bool definition_parse(const char *xml, struct definition *ret_definition)
 char *definition_resized_virtio_mem(const char *xml, int64_t requested_bytes)
 {
     g_autoptr(xmlDoc) document = read_document(xml);
-    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : nullptr;
     g_autoptr(xmlXPathObject) found =
-        context ? xmlXPathEval(BAD_CAST VIRTIO_MEM "/target/requested", context) : NULL;
+        context ? xmlXPathEval(BAD_CAST VIRTIO_MEM "/target/requested", context) : nullptr;
     if (!found || !found->nodesetval || found->nodesetval->nodeNr != 1)
-        return NULL;
+        return nullptr;
     xmlNode *requested = found->nodesetval->nodeTab[0];
     g_autofree char *kib = g_strdup_printf("%" G_GINT64_FORMAT, requested_bytes / KIB);
     xmlNodeSetContent(requested, BAD_CAST kib);
@@ -140,10 +140,10 @@ GPtrArray *definition_disks_to_limit(const char *xml, bool is_lifting)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(xmlFree);
     g_autoptr(xmlDoc) document = read_document(xml);
-    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : NULL;
+    g_autoptr(xmlXPathContext) context = document ? xmlXPathNewContext(document) : nullptr;
     const char *wanted = is_lifting ? LIMITED_DISKS : LIMITED_DISKS " | " FREE_DISKS;
-    g_autoptr(xmlXPathObject) found = context ? xmlXPathEval(BAD_CAST wanted, context) : NULL;
-    const xmlNodeSet *nodes = found ? found->nodesetval : NULL;
+    g_autoptr(xmlXPathObject) found = context ? xmlXPathEval(BAD_CAST wanted, context) : nullptr;
+    const xmlNodeSet *nodes = found ? found->nodesetval : nullptr;
     for (int i = 0; nodes && i < MIN(nodes->nodeNr, MOST_LIMITED_DISKS); i++)
         g_ptr_array_add(names, xmlNodeGetContent(nodes->nodeTab[i]));
     return names;

@@ -28,7 +28,7 @@ struct definition {
 bool definition_parse(const char *xml, struct definition *ret_definition);
 void definition_clear(struct definition *definition);
 
-/* The XML of the domain's virtio-mem device, with another requested size; NULL if it has none. */
+/* The XML of the domain's virtio-mem device, with another requested size; null if it has none. */
 char *definition_resized_virtio_mem(const char *xml, int64_t requested_bytes);
 
 /* The names of the disks that have our limit on reads and, unless lifting it, of those with none.

@@ -45,7 +45,7 @@ struct domain {
 /* A worker touches nothing of the domain: it may be gone before the call returns. */
 struct domain_job {
     struct job job;
-    struct domain *domain; /* for the loop alone; NULL once it is gone */
+    struct domain *domain; /* for the loop alone; null once it is gone */
     struct connection_pool *pool;
     char *uuid;
 };
@@ -204,8 +204,8 @@ static void start_over(struct domain *domain)
 {
     domain_retire(domain);
     domain->appeared = false;
-    domain->detector = (struct system_detector){0};
-    domain->vm.virtio_mem = (struct virtio_mem){0};
+    domain->detector = (struct system_detector){};
+    domain->vm.virtio_mem = (struct virtio_mem){};
     domain->wants_sample = domain->owes_resized = false;
     domain->unsent_bytes = 0;
     event_del(domain->sample_timer);
@@ -263,7 +263,7 @@ static void finish_look(struct job *job)
     if (sampled && domain->wants_sample)
         deliver_sample(domain, look->sample);
 
-    domain->look = NULL;
+    domain->look = nullptr;
     if (look->describes && !look->described)
         domain->described_s = 0; /* domain_poll() tries again. */
     start_due_jobs(domain);
@@ -320,7 +320,7 @@ static void finish_resize(struct job *job)
     struct domain *domain = resize->base.domain;
     if (!domain)
         return;
-    domain->resize = NULL;
+    domain->resize = nullptr;
     virtio_mem_answered(&domain->vm.virtio_mem, clock_now_s());
     note_balloon_move(domain);
     if (domain->owes_resized && domain->unsent_bytes == 0)
@@ -352,7 +352,7 @@ static void finish_limit(struct job *job)
     struct domain *domain = limit->base.domain;
     if (!domain)
         return;
-    domain->limit = NULL;
+    domain->limit = nullptr;
     domain->vm.read_limit = limit->result;
     domain->vm.read_limit.is_changing = limit->bytes_per_s != domain->read_limit_bytes_per_s;
     start_due_jobs(domain);
@@ -411,15 +411,13 @@ static void request_read_limit(struct vm *vm, int64_t bytes_per_s)
     start_due_jobs(domain);
 }
 
-static void on_sample_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-                              void *context)
+static void on_sample_timeout(evutil_socket_t, short, void *context)
 {
     outdate_sample(context);
     deliver_sample(context, blank_sample(SAMPLE_FAILED, 0));
 }
 
-static void on_resize_timeout(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-                              void *context)
+static void on_resize_timeout(evutil_socket_t, short, void *context)
 {
     deliver_resized(context, "libvirt does not answer; the domain gets the target when it does");
 }
@@ -432,7 +430,7 @@ struct domain *domain_new(struct domain_context *context, const char *uuid)
     *domain = (struct domain){
         .vm = {.operations = &operations,
                .backend = "libvirt",
-               .key = g_strconcat("libvirt:", uuid, NULL)},
+               .key = g_strconcat("libvirt:", uuid, nullptr)},
         .context = context,
         .uuid = g_strdup(uuid),
         .sample_timer = evtimer_new(context->loop, on_sample_timeout, domain),
@@ -446,11 +444,11 @@ void domain_free(void *data)
 {
     struct domain *domain = data;
     if (domain->look)
-        domain->look->base.domain = NULL;
+        domain->look->base.domain = nullptr;
     if (domain->resize)
-        domain->resize->base.domain = NULL;
+        domain->resize->base.domain = nullptr;
     if (domain->limit)
-        domain->limit->base.domain = NULL;
+        domain->limit->base.domain = nullptr;
     event_free(domain->sample_timer);
     event_free(domain->resize_timer);
     description_clear(&domain->description);

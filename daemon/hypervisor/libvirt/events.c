@@ -37,14 +37,13 @@ static void free_notice(struct job *job)
 static void post(const struct recipient *to, enum notice notice, virDomainPtr domain)
 {
     struct notice_job *posted = g_new(struct notice_job, 1);
-    *posted = (struct notice_job){{NULL, finish_notice, free_notice}, *to, notice, ""};
+    *posted = (struct notice_job){{nullptr, finish_notice, free_notice}, *to, notice, ""};
     if (domain)
         virDomainGetUUIDString(domain, posted->uuid);
     workers_post(to->workers, &posted->job);
 }
 
-static int on_lifecycle(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain, int event,
-                        int detail, void *to)
+static int on_lifecycle(virConnectPtr, virDomainPtr domain, int event, int detail, void *to)
 {
     bool arrived =
         event == VIR_DOMAIN_EVENT_RESUMED && (detail == VIR_DOMAIN_EVENT_RESUMED_MIGRATED ||
@@ -58,47 +57,41 @@ static int on_lifecycle(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr dom
     return 0;
 }
 
-static void on_reboot(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain, void *to)
+static void on_reboot(virConnectPtr, virDomainPtr domain, void *to)
 {
     post(to, NOTICE_REBOOTED, domain);
 }
 
-static void on_balloon(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
-                       unsigned long long actual_kib G_GNUC_UNUSED, void *to)
+static void on_balloon(virConnectPtr, virDomainPtr domain, unsigned long long, void *to)
 {
     post(to, NOTICE_BALLOON_MOVED, domain);
 }
 
-static void on_plugged(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
-                       const char *alias G_GNUC_UNUSED, unsigned long long size_kib G_GNUC_UNUSED,
+static void on_plugged(virConnectPtr, virDomainPtr domain, const char *, unsigned long long,
                        void *to)
 {
     post(to, NOTICE_BALLOON_MOVED, domain);
 }
 
-static void on_metadata(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
-                        int type G_GNUC_UNUSED, const char *uri G_GNUC_UNUSED, void *to)
+static void on_metadata(virConnectPtr, virDomainPtr domain, int, const char *, void *to)
 {
     post(to, NOTICE_CHANGED, domain);
 }
 
-static void on_device(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
-                      const char *alias G_GNUC_UNUSED, void *to)
+static void on_device(virConnectPtr, virDomainPtr domain, const char *, void *to)
 {
     post(to, NOTICE_CHANGED, domain);
 }
 
-static void on_power_button(virConnectPtr connection G_GNUC_UNUSED, virDomainPtr domain,
-                            const char *event G_GNUC_UNUSED, long long seconds G_GNUC_UNUSED,
-                            unsigned microseconds G_GNUC_UNUSED, const char *details G_GNUC_UNUSED,
-                            void *to)
+static void on_power_button(virConnectPtr, virDomainPtr domain, const char *, long long, unsigned,
+                            const char *, void *to)
 {
     post(to, NOTICE_POWER_BUTTON, domain);
 }
 
-static void on_closed(virConnectPtr connection G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *to)
+static void on_closed(virConnectPtr, int, void *to)
 {
-    post(to, NOTICE_DISCONNECTED, NULL);
+    post(to, NOTICE_DISCONNECTED, nullptr);
 }
 
 static const struct {
@@ -144,32 +137,32 @@ struct subscription *subscribe(virConnectPtr connection, struct workers *workers
     while (subscription->count < G_N_ELEMENTS(wanted)) {
         size_t i = subscription->count;
         subscription->callbacks[i] = virConnectDomainEventRegisterAny(
-            connection, NULL, wanted[i].id,
+            connection, nullptr, wanted[i].id,
             (virConnectDomainEventGenericCallback)wanted[i].callback, g_atomic_rc_box_acquire(to),
             release_recipient);
         if (subscription->callbacks[i] < 0) {
             release_recipient(to);
             unsubscribe(subscription);
-            return NULL;
+            return nullptr;
         }
         subscription->count++;
     }
     /* libvirt's own event comes only when the guest is off. Other drivers than QEMU's refuse. */
     subscription->power_callback =
-        virConnectDomainQemuMonitorEventRegister(connection, NULL, "POWERDOWN", on_power_button,
+        virConnectDomainQemuMonitorEventRegister(connection, nullptr, "POWERDOWN", on_power_button,
                                                  g_atomic_rc_box_acquire(to), release_recipient, 0);
     if (subscription->power_callback < 0)
         release_recipient(to);
     /* A libvirtd that is too old for this has no virtio-mem either. */
     subscription->plug_callback = virConnectDomainEventRegisterAny(
-        connection, NULL, VIR_DOMAIN_EVENT_ID_MEMORY_DEVICE_SIZE_CHANGE,
+        connection, nullptr, VIR_DOMAIN_EVENT_ID_MEMORY_DEVICE_SIZE_CHANGE,
         (virConnectDomainEventGenericCallback)(void (*)(void))on_plugged,
         g_atomic_rc_box_acquire(to), release_recipient);
     if (subscription->plug_callback < 0)
         release_recipient(to);
     virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT);
     /* Local drivers accept this and never release it, so it borrows the subscription's copy. */
-    virConnectRegisterCloseCallback(connection, on_closed, to, NULL);
+    virConnectRegisterCloseCallback(connection, on_closed, to, nullptr);
     return subscription;
 }
 

@@ -20,7 +20,7 @@ typedef void notice_handler(void *context, enum notice notice, const char *uuid)
 
 struct subscription;
 
-/* Both block. The subscription takes the connection over; on NULL it has closed it. */
+/* Both block. The subscription takes the connection over; on null it has closed it. */
 struct subscription *subscribe(virConnectPtr connection, struct workers *workers,
                                notice_handler *handler, void *context);
 void unsubscribe(struct subscription *subscription);

@@ -36,7 +36,7 @@ struct listing {
     struct connection_pool *pool;
     bool subscribes;
     struct subscription *subscription;
-    GHashTable *uuids; /* NULL on failure */
+    GHashTable *uuids; /* Null on failure */
     char *error;
 };
 
@@ -63,7 +63,7 @@ static void free_closing(struct job *job)
 static void disconnect(struct libvirt *libvirt)
 {
     struct closing *closing = g_new(struct closing, 1);
-    *closing = (struct closing){{run_closing, NULL, free_closing},
+    *closing = (struct closing){{run_closing, nullptr, free_closing},
                                 pool_ref(libvirt->context.pool),
                                 g_steal_pointer(&libvirt->subscription)};
     workers_submit(libvirt->context.workers, &closing->job);
@@ -113,11 +113,11 @@ static void on_notice(void *context, enum notice notice, const char *uuid)
 
 static GHashTable *list_uuids(virConnectPtr connection)
 {
-    virDomainPtr *domains = NULL;
+    virDomainPtr *domains = nullptr;
     int count = virConnectListAllDomains(connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
     if (count < 0)
-        return NULL;
-    GHashTable *uuids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        return nullptr;
+    GHashTable *uuids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (int i = 0; i < count; i++) {
         char uuid[VIR_UUID_STRING_BUFLEN];
         if (virDomainGetUUIDString(domains[i], uuid) == 0)
@@ -135,7 +135,7 @@ static void run_listing(struct job *job)
     if (connection && listing->subscribes) {
         listing->subscription =
             subscribe(connection, listing->workers, on_notice, listing->libvirt);
-        connection = listing->subscription ? pool_take(listing->pool) : NULL;
+        connection = listing->subscription ? pool_take(listing->pool) : nullptr;
     }
     if (connection)
         listing->uuids = list_uuids(connection);
@@ -153,13 +153,13 @@ static gboolean retire_if_absent(void *uuid, void *domain, void *uuids)
     return TRUE;
 }
 
-static void note_gap(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+static void note_gap(void *, void *domain, void *)
 {
     domain_recheck(domain);
     domain_notify(domain, EVENT_CONTACT_GAP);
 }
 
-static void add_if_new(void *uuid, void *value G_GNUC_UNUSED, void *context)
+static void add_if_new(void *uuid, void *, void *context)
 {
     struct libvirt *libvirt = context;
     if (!g_hash_table_contains(libvirt->domains, uuid))
@@ -175,17 +175,17 @@ static void finish_listing(struct job *job)
         libvirt->subscription = g_steal_pointer(&listing->subscription);
     if (!listing->uuids || libvirt->lost_while_listing) {
         if (listing->error && !libvirt->trouble) {
-            g_autofree char *problem =
-                g_strconcat("cannot reach libvirt, and will keep trying: ", listing->error, NULL);
+            g_autofree char *problem = g_strconcat(
+                "cannot reach libvirt, and will keep trying: ", listing->error, nullptr);
             set_trouble(libvirt, problem);
         }
         disconnect(libvirt);
         return;
     }
-    set_trouble(libvirt, NULL);
+    set_trouble(libvirt, nullptr);
     g_hash_table_foreach_remove(libvirt->domains, retire_if_absent, listing->uuids);
     if (listing->subscribes)
-        g_hash_table_foreach(libvirt->domains, note_gap, NULL);
+        g_hash_table_foreach(libvirt->domains, note_gap, nullptr);
     g_hash_table_foreach(listing->uuids, add_if_new, libvirt);
     if (libvirt->wants_list)
         start_listing(libvirt);
@@ -224,31 +224,31 @@ static bool system_socket_exists(void)
            access("/run/libvirt/virtqemud-sock", F_OK) == 0;
 }
 
-static void poll_domain(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+static void poll_domain(void *, void *domain, void *)
 {
     domain_poll(domain);
 }
 
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct libvirt *libvirt = context;
     bool cut_off = !libvirt->subscription && g_hash_table_size(libvirt->domains) > 0;
     timer_set(libvirt->timer, cut_off ? RECONNECT_INTERVAL_S : POLL_INTERVAL_S);
     if (libvirt->subscription)
-        g_hash_table_foreach(libvirt->domains, poll_domain, NULL);
+        g_hash_table_foreach(libvirt->domains, poll_domain, nullptr);
 
     if (libvirt->listing) {
         if (++libvirt->listing_polls >= CONNECT_PATIENCE_POLLS && !libvirt->trouble)
             set_trouble(libvirt, "libvirt does not answer; restart it if this lasts");
     } else if (libvirt->automatic && !cut_off && !system_socket_exists()) {
         timer_set(libvirt->timer, ABSENT_POLL_INTERVAL_S);
-        set_trouble(libvirt, NULL);
+        set_trouble(libvirt, nullptr);
     } else if (!libvirt->subscription) {
         start_listing(libvirt);
     }
 }
 
-static gboolean is_awaited(void *uuid G_GNUC_UNUSED, void *domain, void *context G_GNUC_UNUSED)
+static gboolean is_awaited(void *, void *domain, void *)
 {
     return !domain_tried(domain);
 }
@@ -256,7 +256,7 @@ static gboolean is_awaited(void *uuid G_GNUC_UNUSED, void *domain, void *context
 static bool libvirt_surveyed(const struct hypervisor *hypervisor)
 {
     const struct libvirt *libvirt = (const struct libvirt *)hypervisor;
-    return libvirt->tried && !g_hash_table_find(libvirt->domains, is_awaited, NULL);
+    return libvirt->tried && !g_hash_table_find(libvirt->domains, is_awaited, nullptr);
 }
 
 static void libvirt_free(struct hypervisor *hypervisor)

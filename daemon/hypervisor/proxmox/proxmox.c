@@ -30,7 +30,7 @@ struct proxmox {
 };
 
 struct proxmox_vm {
-    struct monitor *monitor; /* NULL until its file has been read */
+    struct monitor *monitor; /* Null until its file has been read */
     char *file_path;
     char *trouble;
     unsigned last_scan;
@@ -54,7 +54,7 @@ struct scan {
 
 static char *file_path_of(const char *root, const char *id)
 {
-    return g_strconcat(root, FILES_FOLDER "/", id, ".conf", NULL);
+    return g_strconcat(root, FILES_FOLDER "/", id, ".conf", nullptr);
 }
 
 static void read_file(const char *path, struct finding *finding)
@@ -62,12 +62,12 @@ static void read_file(const char *path, struct finding *finding)
     FILE *in = fopen(path, "re");
     if (!in) {
         finding->file_missing = errno == ENOENT;
-        finding->problem = g_strconcat("cannot read it: ", g_strerror(errno), NULL);
+        finding->problem = g_strconcat("cannot read it: ", g_strerror(errno), nullptr);
         return;
     }
     g_autofree char *text = g_malloc(LARGEST_VM_FILE_BYTES + 1);
     size_t length = fread(text, 1, LARGEST_VM_FILE_BYTES + 1, in);
-    finding->problem = ferror(in) ? g_strconcat("cannot read it: ", g_strerror(errno), NULL)
+    finding->problem = ferror(in) ? g_strconcat("cannot read it: ", g_strerror(errno), nullptr)
                                   : vm_file_parse(text, length, &finding->file);
     fclose(in);
 }
@@ -75,9 +75,9 @@ static void read_file(const char *path, struct finding *finding)
 static void run_scan(struct job *job)
 {
     struct scan *scan = (struct scan *)job;
-    g_autofree char *sockets_path = g_strconcat(scan->root, SOCKETS_FOLDER, NULL);
-    g_autofree char *files_path = g_strconcat(scan->root, FILES_FOLDER, NULL);
-    g_autoptr(GError) error = NULL;
+    g_autofree char *sockets_path = g_strconcat(scan->root, SOCKETS_FOLDER, nullptr);
+    g_autofree char *files_path = g_strconcat(scan->root, FILES_FOLDER, nullptr);
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GDir) sockets = g_dir_open(sockets_path, 0, &error);
     scan->listed = sockets || g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT);
     scan->installed = g_file_test(files_path, G_FILE_TEST_IS_DIR);
@@ -94,8 +94,8 @@ static void run_scan(struct job *job)
 
 static struct monitor *open_monitor(struct proxmox *proxmox, const char *id)
 {
-    g_autofree char *path = g_strconcat(proxmox->root, SOCKETS_FOLDER "/", id, ".qmp", NULL);
-    g_autofree char *key = g_strconcat("proxmox:", id, NULL);
+    g_autofree char *path = g_strconcat(proxmox->root, SOCKETS_FOLDER "/", id, ".qmp", nullptr);
+    g_autofree char *key = g_strconcat("proxmox:", id, nullptr);
     struct monitor_options options = {.path = path,
                                       .backend = "proxmox",
                                       .key = key,
@@ -137,7 +137,7 @@ static void take_finding(struct proxmox *proxmox, const struct finding *finding)
     /* A migration moves the file to the other node, and may leave the socket behind. */
     bool elsewhere = finding->file_missing && !(vm->monitor && monitor_has_vm(vm->monitor));
     report_trouble(&proxmox->listener, vm->file_path, &vm->trouble,
-                   elsewhere ? NULL : finding->problem);
+                   elsewhere ? nullptr : finding->problem);
     if (finding->problem)
         return;
     if (!vm->monitor)
@@ -145,7 +145,7 @@ static void take_finding(struct proxmox *proxmox, const struct finding *finding)
     apply_file(vm, finding->id, &finding->file);
 }
 
-static gboolean retire_if_gone(void *id G_GNUC_UNUSED, void *value, void *context)
+static gboolean retire_if_gone(void *, void *value, void *context)
 {
     struct proxmox *proxmox = context;
     struct proxmox_vm *vm = value;
@@ -153,11 +153,11 @@ static gboolean retire_if_gone(void *id G_GNUC_UNUSED, void *value, void *contex
         return FALSE;
     if (vm->monitor)
         monitor_retire(vm->monitor);
-    report_trouble(&proxmox->listener, vm->file_path, &vm->trouble, NULL);
+    report_trouble(&proxmox->listener, vm->file_path, &vm->trouble, nullptr);
     return TRUE;
 }
 
-static void poll_vm(void *id G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
+static void poll_vm(void *, void *value, void *)
 {
     struct proxmox_vm *vm = value;
     if (vm->monitor)
@@ -175,13 +175,13 @@ static void finish_scan(struct job *job)
     report_trouble(&proxmox->listener, "proxmox", &proxmox->trouble,
                    proxmox->required && !scan->installed ? FILES_FOLDER
                        " is missing; start pve-cluster, or set proxmox = off"
-                                                         : NULL);
+                                                         : nullptr);
     for (unsigned i = 0; i < scan->findings->len; i++)
         take_finding(proxmox, &g_array_index(scan->findings, struct finding, i));
     if (scan->listed)
         g_hash_table_foreach_remove(proxmox->vms, retire_if_gone, proxmox);
     if (proxmox->scans == 1)
-        g_hash_table_foreach(proxmox->vms, poll_vm, NULL);
+        g_hash_table_foreach(proxmox->vms, poll_vm, nullptr);
 }
 
 static void clear_finding(void *data)
@@ -200,10 +200,10 @@ static void free_scan(struct job *job)
     g_free(scan);
 }
 
-static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
     struct proxmox *proxmox = context;
-    g_hash_table_foreach(proxmox->vms, poll_vm, NULL);
+    g_hash_table_foreach(proxmox->vms, poll_vm, nullptr);
     timer_set(proxmox->timer, RESCAN_INTERVAL_S);
     if (proxmox->scanning)
         return;
@@ -217,7 +217,7 @@ static void on_timer(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED,
     workers_submit(proxmox->workers, &scan->job);
 }
 
-static gboolean is_awaited(void *id G_GNUC_UNUSED, void *value, void *context G_GNUC_UNUSED)
+static gboolean is_awaited(void *, void *value, void *)
 {
     const struct proxmox_vm *vm = value;
     return vm->monitor && !monitor_tried(vm->monitor);
@@ -226,7 +226,7 @@ static gboolean is_awaited(void *id G_GNUC_UNUSED, void *value, void *context G_
 static bool proxmox_surveyed(const struct hypervisor *hypervisor)
 {
     const struct proxmox *proxmox = (const struct proxmox *)hypervisor;
-    return proxmox->scans > 0 && !g_hash_table_find(proxmox->vms, is_awaited, NULL);
+    return proxmox->scans > 0 && !g_hash_table_find(proxmox->vms, is_awaited, nullptr);
 }
 
 static void free_vm(void *data)

@@ -16,7 +16,7 @@ struct findings {
 static bool parse_mib(const char *text, int64_t *ret_bytes)
 {
     guint64 mib = 0;
-    bool valid = g_ascii_string_to_unsigned(text, 10, 0, LARGEST_SIZE_BYTES / MIB, &mib, NULL);
+    bool valid = g_ascii_string_to_unsigned(text, 10, 0, LARGEST_SIZE_BYTES / MIB, &mib, nullptr);
     *ret_bytes = (int64_t)mib * MIB;
     return valid;
 }
@@ -47,7 +47,7 @@ static bool take_entry(struct findings *found, const char *key, const char *valu
     } else if (g_str_equal(key, "shares")) {
         found->opted_out = g_str_equal(value, "0");
     } else if (g_str_equal(key, "args")) {
-        found->file.defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != NULL;
+        found->file.defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != nullptr;
     } else if (g_str_equal(key, "ostype")) {
         found->file.is_windows = *value == 'w'; /* win11, w2k8, wvista, wxp and so on */
     }
@@ -74,20 +74,20 @@ static enum obstacle obstacle_of(const struct findings *found)
 /* Proxmox skips a key that it cannot read. Were we to guess, we might fight its pvestatd. */
 static bool is_misspelt(const char *line)
 {
-    static const char *const keys[] = {"memory", "balloon", "shares", "lock", NULL};
+    static const char *const keys[] = {"memory", "balloon", "shares", "lock", nullptr};
     size_t length = strcspn(line, ":= \t");
     g_autofree char *key = g_ascii_strdown(line, (gssize)length);
     return g_strv_contains(keys, key) && (!g_str_has_prefix(line, key) || line[length] != ':');
 }
 
-/* Returns what is wrong with the line, or NULL. */
+/* Returns what is wrong with the line, or null. */
 static const char *take_line(struct findings *found, char *line, unsigned number)
 {
     if (is_misspelt(line))
         return "expected `key: value`, with the key in lower case";
     const char *key = strsep(&line, ":");
     if (!line || take_entry(found, key, g_strstrip(line), number))
-        return NULL;
+        return nullptr;
     return "expected a size in MiB, such as 2048";
 }
 
@@ -102,12 +102,12 @@ static void take_pending(struct findings *found, char *rest)
         if (!value)
             continue;
         if (g_str_equal(key, "args"))
-            file->defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != NULL;
+            file->defines_deflate_on_oom = strstr(value, DEFLATE_ON_OOM) != nullptr;
         else if (g_str_equal(key, "balloon"))
             file->awaits_end_of_obstacle |= lacks_balloon;
         else if (g_str_equal(key, "delete"))
             file->awaits_end_of_obstacle |=
-                strstr(value, lacks_balloon ? "balloon" : "hugepages") != NULL;
+                strstr(value, lacks_balloon ? "balloon" : "hugepages") != nullptr;
     }
 }
 
@@ -120,7 +120,7 @@ char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
     if (memchr(text, '\0', length))
         return g_strdup("it is not plain text; save it as UTF-8");
 
-    struct findings found = {0};
+    struct findings found = {};
     g_autofree char *copy = g_strndup(text, length);
     char *rest = copy + (g_str_has_prefix(copy, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     for (unsigned number = 1; rest; number++) {
@@ -140,5 +140,5 @@ char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file)
     found.file.starts_at_minimum = found.opted_out && found.file.minimum_bytes > 0 &&
                                    found.file.minimum_bytes != found.file.memory_bytes;
     *ret_file = found.file;
-    return NULL;
+    return nullptr;
 }

@@ -9,7 +9,7 @@
 #define LARGEST_VM_FILE_BYTES MIB
 
 struct vm_file {
-    char *name;            /* NULL if it has none; the caller frees it */
+    char *name;            /* Null if it has none; the caller frees it */
     int64_t memory_bytes;  /* `memory:`; 0 if it has none */
     int64_t minimum_bytes; /* `balloon:`; 0 if it has none */
     unsigned minimum_line;
@@ -20,5 +20,5 @@ struct vm_file {
     bool awaits_end_of_obstacle; /* a pending change adds its balloon or removes its hugepages */
 };
 
-/* Returns NULL, or what is wrong with the text; the caller frees that. */
+/* Returns null, or what is wrong with the text; the caller frees that. */
 char *vm_file_parse(const char *text, size_t length, struct vm_file *ret_file);

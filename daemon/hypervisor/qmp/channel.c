@@ -26,8 +26,8 @@ struct qmp_channel {
     void *owner;
     bool greeted;
     bool skipping;    /* the rest of an oversized message */
-    GString *partial; /* the start of a message; else NULL */
-    GString *output;  /* else NULL */
+    GString *partial; /* the start of a message; else null */
+    GString *output;  /* else null */
     GArray *requests; /* unanswered, oldest first */
     unsigned next_id;
 };
@@ -54,7 +54,7 @@ static void handle_reply(struct qmp_channel *channel, const json_t *id, struct q
                    json_number_value(id) != g_array_index(channel->requests, struct request, i).id))
             continue;
         for (; i > 0; i--)
-            answer_oldest(channel, (struct qmp_reply){0});
+            answer_oldest(channel, (struct qmp_reply){});
         answer_oldest(channel, reply);
         return;
     }
@@ -63,10 +63,10 @@ static void handle_reply(struct qmp_channel *channel, const json_t *id, struct q
 static void handle_message(struct qmp_channel *channel, const char *text, size_t length)
 {
     /* QEMU sends a missing statistic as 2^64 - 1, which jansson refuses as an integer. */
-    json_t *message = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, NULL);
-    const json_t *member = NULL;
+    json_t *message = json_loadb(text, length, JSON_DECODE_INT_AS_REAL, nullptr);
+    const json_t *member = nullptr;
     if (!channel->greeted) {
-        channel->greeted = json_object_get(message, "QMP") != NULL;
+        channel->greeted = json_object_get(message, "QMP") != nullptr;
         if (channel->greeted)
             channel->callbacks->greeted(channel->owner);
     } else if ((member = json_object_get(message, "return"))) {
@@ -87,7 +87,7 @@ static void keep_partial(struct qmp_channel *channel, const char *bytes, size_t 
     if (channel->skipping)
         return;
     if (!channel->partial)
-        channel->partial = g_string_new(NULL);
+        channel->partial = g_string_new(nullptr);
     channel->skipping = channel->partial->len + length >= QMP_MESSAGE_LIMIT_BYTES;
     if (channel->skipping)
         discard(&channel->partial);
@@ -108,9 +108,8 @@ static void handle_line_end(struct qmp_channel *channel, const char *bytes, size
     channel->skipping = false;
 }
 
-static void on_readable(evutil_socket_t socket, short what, void *context)
+static void on_readable(evutil_socket_t socket, short, void *context)
 {
-    (void)what;
     struct qmp_channel *channel = context;
     char bytes[READ_BYTES];
     ssize_t count = recv(socket, bytes, sizeof bytes, 0);
@@ -151,7 +150,7 @@ struct qmp_channel *qmp_channel_open(struct event_base *loop, const char *path,
 {
     int connection = connect_to(path);
     if (connection < 0)
-        return NULL;
+        return nullptr;
     struct qmp_channel *channel = g_new(struct qmp_channel, 1);
     *channel = (struct qmp_channel){
         .socket = connection,
@@ -160,7 +159,7 @@ struct qmp_channel *qmp_channel_open(struct event_base *loop, const char *path,
         .owner = owner,
         .requests = g_array_new(false, false, sizeof(struct request)),
     };
-    event_add(channel->readable, NULL);
+    event_add(channel->readable, nullptr);
     return channel;
 }
 
@@ -178,7 +177,7 @@ void qmp_channel_close(struct qmp_channel *channel)
 
 pid_t qmp_channel_peer(const struct qmp_channel *channel)
 {
-    struct ucred peer = {0};
+    struct ucred peer = {};
     socklen_t size = sizeof peer;
     return getsockopt(channel->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
 }
@@ -187,7 +186,7 @@ void qmp_channel_ask(struct qmp_channel *channel, const char *command, const cha
                      qmp_reply_handler *handler, void *context)
 {
     if (channel->requests->len >= MOST_UNANSWERED)
-        answer_oldest(channel, (struct qmp_reply){0});
+        answer_oldest(channel, (struct qmp_reply){});
     struct request request = {channel->next_id, handler, context};
     channel->next_id = (channel->next_id + 1) % ID_COUNT;
     g_array_append_val(channel->requests, request);

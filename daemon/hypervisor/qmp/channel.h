@@ -4,7 +4,6 @@
 #include <event2/event.h>
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 #include <sys/types.h>
 
 /* Longer messages are skipped. The longest real one, query-blockstats, takes 2 KiB a disk. */
@@ -29,7 +28,7 @@ struct qmp_channel_owner {
     void (*hung_up)(void *owner);
 };
 
-/* NULL, with errno set, if the socket cannot be reached now. */
+/* Null, with errno set, if the socket cannot be reached now. */
 struct qmp_channel *qmp_channel_open(struct event_base *loop, const char *path,
                                      const struct qmp_channel_owner *callbacks, void *owner);
 
@@ -39,7 +38,7 @@ void qmp_channel_close(struct qmp_channel *channel);
 /* 0 if unknown. */
 pid_t qmp_channel_peer(const struct qmp_channel *channel);
 
-/* Queues a command. `arguments` is the text of a JSON object; it and `handler` may be NULL. */
+/* Queues a command. `arguments` is the text of a JSON object; it and `handler` may be null. */
 void qmp_channel_ask(struct qmp_channel *channel, const char *command, const char *arguments,
                      qmp_reply_handler *handler, void *context);
 

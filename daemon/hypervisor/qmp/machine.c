@@ -15,7 +15,7 @@
 /* Each pins the guest's memory, so that the balloon frees none of it. */
 static const char *const pinning_types[] = {
     "child<vfio-",    "child<vhost-vdpa-", "child<sev-guest",
-    "child<sev-snp-", "child<tdx-guest",   NULL,
+    "child<sev-snp-", "child<tdx-guest",   nullptr,
 };
 
 static const char *text_of(const json_t *object, const char *key)
@@ -72,7 +72,7 @@ void machine_clear(struct machine *machine)
     g_clear_pointer(&machine->memory_backends, g_ptr_array_unref);
     free(machine->virtio_mem_path);
     g_free(machine->name);
-    *machine = (struct machine){0};
+    *machine = (struct machine){};
 }
 
 static void read_name(void *context, struct qmp_reply reply)
@@ -102,7 +102,7 @@ static void read_status(void *context, struct qmp_reply reply)
 
 static void read_migration(void *context, struct qmp_reply reply)
 {
-    static const char *const at_rest[] = {"", "none", "completed", "failed", "cancelled", NULL};
+    static const char *const at_rest[] = {"", "none", "completed", "failed", "cancelled", nullptr};
     struct machine *machine = context;
     if (reply.result)
         machine->migration_active = !g_strv_contains(at_rest, text_of(reply.result, "status"));
@@ -123,7 +123,7 @@ static void read_virtio_mem(struct machine *machine, const json_t *data, bool is
     int64_t size_bytes = qmp_size(data, "size");
     machine->virtio_mem_bytes =
         min_bytes(machine->virtio_mem_bytes + size_bytes, LARGEST_SIZE_BYTES);
-    machine->virtio_mem = (struct virtio_mem_reading){0};
+    machine->virtio_mem = (struct virtio_mem_reading){};
     if (is_first)
         machine->virtio_mem =
             (struct virtio_mem_reading){.block_bytes = qmp_size(data, "block-size"),
@@ -143,7 +143,7 @@ static void read_memory_devices(void *context, struct qmp_reply reply)
     machine->accounted_bytes = machine->plugged_bytes;
     machine->dimm_bytes = json_array_size(reply.result) == 0 ? machine->plugged_bytes : 0;
     machine->virtio_mem_bytes = 0;
-    machine->virtio_mem = (struct virtio_mem_reading){0};
+    machine->virtio_mem = (struct virtio_mem_reading){};
     unsigned virtio_mem_count = 0;
     for (size_t i = 0; i < json_array_size(reply.result); i++) {
         const json_t *device = json_array_get(reply.result, i);
@@ -250,7 +250,7 @@ static void read_numa(void *context, struct qmp_reply reply)
 {
     struct machine *machine = context;
     machine->has_several_numa_nodes |=
-        g_ascii_strtoll(text_of(reply.result, "human-readable-text"), NULL, 10) > 1;
+        g_ascii_strtoll(text_of(reply.result, "human-readable-text"), nullptr, 10) > 1;
 }
 
 /* Misses a node that has only memory, but also works before QEMU 6.2. */
@@ -309,17 +309,17 @@ static void read_first_actual(void *context, struct qmp_reply reply)
 
 void machine_ask_memory_size(struct machine *machine, struct qmp_channel *channel)
 {
-    qmp_channel_ask(channel, "query-memory-size-summary", NULL, read_memory_size, machine);
+    qmp_channel_ask(channel, "query-memory-size-summary", nullptr, read_memory_size, machine);
 }
 
 void machine_ask_memory_devices(struct machine *machine, struct qmp_channel *channel)
 {
-    qmp_channel_ask(channel, "query-memory-devices", NULL, read_memory_devices, machine);
+    qmp_channel_ask(channel, "query-memory-devices", nullptr, read_memory_devices, machine);
 }
 
 void machine_ask_migration(struct machine *machine, struct qmp_channel *channel)
 {
-    qmp_channel_ask(channel, "query-migrate", NULL, read_migration, machine);
+    qmp_channel_ask(channel, "query-migrate", nullptr, read_migration, machine);
 }
 
 void machine_ask_polling_interval(struct machine *machine, struct qmp_channel *channel)
@@ -351,12 +351,12 @@ void machine_ask_state(struct machine *machine, struct qmp_channel *channel)
         qmp_channel_ask(channel, "x-query-virtio-status", arguments, read_virtio_status, machine);
     }
     machine_ask_migration(machine, channel);
-    qmp_channel_ask(channel, "query-status", NULL, read_status, machine);
+    qmp_channel_ask(channel, "query-status", nullptr, read_status, machine);
 }
 
 void machine_ask_inventory(struct machine *machine, struct qmp_channel *channel)
 {
-    qmp_channel_ask(channel, "query-name", NULL, read_name, machine);
+    qmp_channel_ask(channel, "query-name", nullptr, read_name, machine);
     machine_ask_memory_size(machine, channel);
     machine_ask_memory_devices(machine, channel);
     qmp_channel_ask(channel, "qom-list", "{\"path\":\"/machine/peripheral\"}", read_named_devices,
@@ -378,13 +378,13 @@ void machine_ask_details(struct machine *machine, struct qmp_channel *channel)
                      machine);
         ask_property(channel, machine->balloon_path, "free-page-reporting", read_reporting,
                      machine);
-        qmp_channel_ask(channel, "x-query-numa", NULL, read_numa, machine);
-        qmp_channel_ask(channel, "query-cpus-fast", NULL, read_cpus, machine);
+        qmp_channel_ask(channel, "x-query-numa", nullptr, read_numa, machine);
+        qmp_channel_ask(channel, "query-cpus-fast", nullptr, read_cpus, machine);
         machine_ask_polling_interval(machine, channel);
         machine_ask_statistics(machine, channel, read_kind_of_guest, machine);
     }
     if (machine->base_bytes == 0)
-        qmp_channel_ask(channel, "query-balloon", NULL, read_first_actual, machine);
+        qmp_channel_ask(channel, "query-balloon", nullptr, read_first_actual, machine);
     machine_ask_state(machine, channel);
 }
 
@@ -395,7 +395,7 @@ bool machine_needs_survey(const struct machine *machine)
 
 struct virtio_mem_reading machine_virtio_mem(const struct machine *machine)
 {
-    return machine->virtio_mem_path ? machine->virtio_mem : (struct virtio_mem_reading){0};
+    return machine->virtio_mem_path ? machine->virtio_mem : (struct virtio_mem_reading){};
 }
 
 enum obstacle machine_unpinned_obstacle(const struct machine *machine)
@@ -449,7 +449,7 @@ struct vm_facts machine_facts(const struct machine *machine)
         machine->base_bytes > 0
             ? min_bytes(machine->base_bytes + machine->dimm_bytes, LARGEST_SIZE_BYTES)
             : machine->largest_actual_bytes;
-    bool has_balloon = machine->balloon_path != NULL;
+    bool has_balloon = machine->balloon_path != nullptr;
     bool in_use =
         uses_feature(machine, machine->deflate_on_oom_offered, machine->deflate_on_oom_negotiated);
     return (struct vm_facts){

@@ -33,9 +33,9 @@ struct machine {
     int64_t virtio_mem_bytes;
     int64_t largest_actual_bytes;
     struct virtio_mem_reading virtio_mem;
-    char *virtio_mem_path; /* as a JSON string, of the last such device seen; or NULL */
+    char *virtio_mem_path; /* as a JSON string, of the last such device seen; or null */
 
-    char *balloon_path;         /* as a JSON string; NULL without a balloon */
+    char *balloon_path;         /* as a JSON string; null without a balloon */
     char *virtio_path;          /* likewise, of the virtio device inside it */
     int64_t polling_interval_s; /* as last read; 0 is off */
     enum driver_state driver;

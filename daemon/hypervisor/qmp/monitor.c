@@ -41,8 +41,8 @@ static void lose_vm(struct monitor *monitor)
     if (monitor->appeared)
         monitor->listener->vanished(monitor->listener->context, &monitor->vm);
     monitor->appeared = false;
-    monitor->vm.listener_data = NULL;
-    monitor->vm.facts = (struct vm_facts){0};
+    monitor->vm.listener_data = nullptr;
+    monitor->vm.facts = (struct vm_facts){};
     monitor_disconnect(monitor);
     requests_forget(monitor);
 }
@@ -91,10 +91,10 @@ static void handle_refusal(struct monitor *monitor, int error)
     /* A socket that a killed QEMU left behind, or another kind of file, is no trouble. */
     if (error == ENOENT || error == ECONNREFUSED || error == ENOTSOCK) {
         lose_vm(monitor);
-        set_trouble(monitor, NULL);
+        set_trouble(monitor, nullptr);
     } else if (error != EAGAIN) {
         g_autofree char *problem =
-            g_strconcat("cannot connect: ", g_strerror(error), advice_for(error), NULL);
+            g_strconcat("cannot connect: ", g_strerror(error), advice_for(error), nullptr);
         set_trouble(monitor, problem);
     } else if (!monitor->appeared) {
         set_trouble(monitor, held_by_another);
@@ -120,7 +120,7 @@ static void try_to_connect(struct monitor *monitor)
     monitor->connected_s = clock_now_s();
     timer_set(monitor->connection_timer, monitor->shared ? LONGEST_HOLD_S : ATTACH_TIMEOUT_S);
     if (monitor->appeared)
-        set_trouble(monitor, NULL);
+        set_trouble(monitor, nullptr);
     else
         monitor->inode = inode_of(monitor->path);
 }
@@ -140,9 +140,8 @@ static void handle_slow_attempt(struct monitor *monitor)
     }
 }
 
-static void on_connection_timer(evutil_socket_t unused, short what, void *context)
+static void on_connection_timer(evutil_socket_t, short, void *context)
 {
-    (void)unused, (void)what;
     struct monitor *monitor = context;
     if (monitor->channel)
         handle_slow_attempt(monitor);
@@ -152,7 +151,7 @@ static void on_connection_timer(evutil_socket_t unused, short what, void *contex
 
 void monitor_connect_soon(struct monitor *monitor)
 {
-    if (!evtimer_pending(monitor->connection_timer, NULL))
+    if (!evtimer_pending(monitor->connection_timer, nullptr))
         timer_set(monitor->connection_timer, 0);
 }
 
@@ -201,7 +200,7 @@ void monitor_free(struct monitor *monitor)
 void monitor_retire(struct monitor *monitor)
 {
     lose_vm(monitor);
-    set_trouble(monitor, NULL);
+    set_trouble(monitor, nullptr);
 }
 
 void monitor_override(struct monitor *monitor, const struct monitor_overrides *overrides)

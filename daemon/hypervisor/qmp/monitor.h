@@ -9,7 +9,7 @@ struct monitor_options {
     const char *path;
     const char *backend;
     const char *key;
-    const char *id;             /* may be NULL */
+    const char *id;             /* may be null */
     pid_t pid;                  /* 0: the socket's peer */
     bool shared;                /* Others need the socket too: hold it only while there is work. */
     int64_t polling_interval_s; /* unless another client has set one */
@@ -17,7 +17,7 @@ struct monitor_options {
 
 /* What a management layer says of the VM. It ranks above what QEMU says. */
 struct monitor_overrides {
-    const char *name;         /* or NULL */
+    const char *name;         /* or null */
     int64_t configured_bytes; /* or 0 */
     enum obstacle obstacle;
     bool is_windows;

@@ -94,7 +94,7 @@ void notify_facts(struct monitor *monitor)
         monitor->appeared = true;
         monitor->tried = true;
         monitor->vm.pid = monitor->given_pid ? monitor->given_pid : monitor->peer;
-        report_trouble(listener, monitor->path, &monitor->trouble, NULL);
+        report_trouble(listener, monitor->path, &monitor->trouble, nullptr);
         listener->appeared(listener->context, &monitor->vm);
     } else if (changed) {
         listener->changed(listener->context, &monitor->vm);

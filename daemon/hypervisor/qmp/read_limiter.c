@@ -67,7 +67,7 @@ void read_limiter_send(struct read_limiter *limiter, struct qmp_channel *channel
                                      .sent_bytes_per_s = limiter->wanted_bytes_per_s,
                                      .in_flight = 1,
                                      .channel = channel};
-    qmp_channel_ask(channel, "query-block", NULL, read_disks, limiter);
+    qmp_channel_ask(channel, "query-block", nullptr, read_disks, limiter);
 }
 
 void read_limiter_disconnected(struct read_limiter *limiter)

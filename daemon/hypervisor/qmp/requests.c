@@ -219,7 +219,7 @@ void requests_greeted(void *context)
     struct monitor *monitor = context;
     monitor->phase = PHASE_IDLE;
     monitor->heard_s = clock_now_s();
-    qmp_channel_ask(monitor->channel, "qmp_capabilities", NULL, NULL, NULL);
+    qmp_channel_ask(monitor->channel, "qmp_capabilities", nullptr, nullptr, nullptr);
 }
 
 static void handle_reset(struct monitor *monitor)
@@ -236,9 +236,9 @@ static void handle_reset(struct monitor *monitor)
 void requests_event(void *context, const char *name, const json_t *data)
 {
     static const char *const of_state[] = {"RESET",  "STOP",      "RESUME",         "SUSPEND",
-                                           "WAKEUP", "MIGRATION", "GUEST_PANICKED", NULL};
+                                           "WAKEUP", "MIGRATION", "GUEST_PANICKED", nullptr};
     static const char *const of_devices[] = {"DEVICE_DELETED", "ACPI_DEVICE_OST",
-                                             "MEMORY_DEVICE_SIZE_CHANGE", NULL};
+                                             "MEMORY_DEVICE_SIZE_CHANGE", nullptr};
     struct monitor *monitor = context;
     if (g_str_equal(name, "RESET"))
         handle_reset(monitor);
@@ -272,7 +272,7 @@ static void probe_if_silent(struct monitor *monitor)
     if (now_s - fmax(monitor->probed_s, monitor->heard_s) < fmin(gap_s, LONGEST_PROBE_GAP_S))
         return;
     monitor->probed_s = now_s;
-    qmp_channel_ask(monitor->channel, "query-status", NULL, NULL, NULL);
+    qmp_channel_ask(monitor->channel, "query-status", nullptr, nullptr, nullptr);
 }
 
 void requests_poll(struct monitor *monitor)
@@ -291,27 +291,24 @@ void requests_poll(struct monitor *monitor)
         send_what_is_due(monitor);
 }
 
-static void on_reread(evutil_socket_t unused, short what, void *context)
+static void on_reread(evutil_socket_t, short, void *context)
 {
-    (void)unused, (void)what;
     struct monitor *monitor = context;
     monitor->phase = PHASE_SAMPLING;
     sampler_read(&monitor->sampler, monitor->channel);
     qmp_channel_flush(monitor->channel);
 }
 
-static void on_sample_timeout(evutil_socket_t unused, short what, void *context)
+static void on_sample_timeout(evutil_socket_t, short, void *context)
 {
-    (void)unused, (void)what;
     struct monitor *monitor = context;
     abandon_sample(monitor);
     deliver_sample(monitor, blank_sample(SAMPLE_FAILED, 0));
     requests_advance(monitor);
 }
 
-static void on_resize_timeout(evutil_socket_t unused, short what, void *context)
+static void on_resize_timeout(evutil_socket_t, short, void *context)
 {
-    (void)unused, (void)what;
     deliver_resized(context, "QEMU does not answer; it gets the target when it does");
 }
 
@@ -330,9 +327,9 @@ void requests_forget(struct monitor *monitor)
     abandon_sample(monitor);
     machine_clear(&monitor->machine);
     resizer_clear(&monitor->resizer);
-    monitor->read_limiter = (struct read_limiter){0};
-    monitor->vm.read_limit = (struct read_limit){0};
-    monitor->vm.virtio_mem = (struct virtio_mem){0};
+    monitor->read_limiter = (struct read_limiter){};
+    monitor->vm.read_limit = (struct read_limit){};
+    monitor->vm.virtio_mem = (struct virtio_mem){};
     monitor->wants_survey = true;
     monitor->wants_state = monitor->wants_sample = monitor->owes_resized = false;
     monitor->untold_events = 0;

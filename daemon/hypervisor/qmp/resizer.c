@@ -8,7 +8,7 @@
 void resizer_clear(struct resizer *resizer)
 {
     g_free(resizer->error);
-    *resizer = (struct resizer){0};
+    *resizer = (struct resizer){};
 }
 
 void resizer_set(struct resizer *resizer, int64_t target_bytes, struct memory_order order)
@@ -23,7 +23,7 @@ static void read_answer(void *context, struct qmp_reply reply)
     struct resizer *resizer = context;
     resizer->in_flight--;
     g_free(resizer->error);
-    resizer->error = reply.error ? g_strdup_printf("%.200s", reply.error) : NULL;
+    resizer->error = reply.error ? g_strdup_printf("%.200s", reply.error) : nullptr;
     if (!reply.result && !reply.error && resizer->in_flight == 0)
         resizer->unsent = true;
 }

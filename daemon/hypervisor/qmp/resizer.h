@@ -19,7 +19,7 @@ struct resizer {
 void resizer_clear(struct resizer *resizer);
 void resizer_set(struct resizer *resizer, int64_t target_bytes, struct memory_order order);
 
-/* Queues the target, if it is due. The path is a JSON string, or NULL. */
+/* Queues the target, if it is due. The path is a JSON string, or null. */
 void resizer_send(struct resizer *resizer, struct qmp_channel *channel,
                   const char *virtio_mem_path);
 

@@ -28,9 +28,8 @@ static void read_baseline(void *context, struct qmp_reply reply)
         freshness_forget(&sampler->tracker);
 }
 
-static void note_refresh(void *context, struct qmp_reply reply)
+static void note_refresh(void *context, struct qmp_reply)
 {
-    (void)reply;
     struct sampler *sampler = context;
     freshness_refreshed(&sampler->tracker, moment_now());
 }
@@ -85,7 +84,7 @@ static void ask_state(struct sampler *sampler, struct qmp_channel *channel)
 /* A new DIMM moves `actual` and may send no event, so any move calls for a look at the memory. */
 static void ask_size_after(struct sampler *sampler, struct qmp_channel *channel, bool check_memory)
 {
-    qmp_channel_ask(channel, "query-balloon", NULL,
+    qmp_channel_ask(channel, "query-balloon", nullptr,
                     check_memory ? note_memory_checked : read_size_after, sampler);
     if (machine_virtio_mem(sampler->machine).block_bytes > 0)
         machine_ask_memory_devices(sampler->machine, channel);
@@ -121,14 +120,14 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
     sampler->has_reading = false;
     sampler->state_checked = false;
 
-    qmp_channel_ask(channel, "query-balloon", NULL, read_size_before, sampler);
+    qmp_channel_ask(channel, "query-balloon", nullptr, read_size_before, sampler);
     if (routine_check)
         sampler->routine_check_s = now.steady_s;
     /* Every time: the refresh overwrites whatever another client has set since the last. */
     machine_ask_polling_interval(machine, channel);
     if (freshness_begin(&sampler->tracker, wanted_interval_s(sampler), now))
         machine_ask_statistics(machine, channel, read_baseline, sampler);
-    machine_set_polling_interval(machine, channel, 0, NULL, NULL);
+    machine_set_polling_interval(machine, channel, 0, nullptr, nullptr);
     set_interval(sampler, channel, note_refresh);
 
     /* These fill the time that the guest takes to answer. */
@@ -137,7 +136,7 @@ void sampler_begin(struct sampler *sampler, struct qmp_channel *channel, bool wi
     else if (routine_check)
         machine_ask_migration(machine, channel);
     if (with_disk_counters)
-        qmp_channel_ask(channel, "query-blockstats", NULL, read_disks, sampler);
+        qmp_channel_ask(channel, "query-blockstats", nullptr, read_disks, sampler);
     if (sampler->result.wait_s == 0)
         sampler_read(sampler, channel);
 }
@@ -148,7 +147,7 @@ static void ask_remainder(struct sampler *sampler, struct qmp_channel *channel)
     const struct sample *sample = &sampler->sample;
     bool moved = sample->actual_after_bytes != sampler->checked_actual_bytes;
     if (sampler->interval_set_s != wanted_interval_s(sampler))
-        set_interval(sampler, channel, NULL);
+        set_interval(sampler, channel, nullptr);
     if (sampler->result.freshness == SAMPLE_STALE && !sampler->state_checked)
         ask_state(sampler, channel);
     if (!sampler->size_follows_reading) {

@@ -38,7 +38,7 @@ static void note_path(struct sockets *sockets, const char *path)
 {
     struct socket_file *file = g_hash_table_lookup(sockets->files, path);
     if (!file) {
-        g_autofree char *key = g_strconcat("qmp:", path, NULL);
+        g_autofree char *key = g_strconcat("qmp:", path, nullptr);
         struct monitor_options options = {.path = path,
                                           .backend = sockets->backend,
                                           .key = key,
@@ -52,9 +52,8 @@ static void note_path(struct sockets *sockets, const char *path)
 }
 
 /* A VM whose socket was unlinked still has a balloon to look after, until it hangs up. */
-static gboolean poll_or_retire(void *path, void *value, void *context)
+static gboolean poll_or_retire(void *, void *value, void *context)
 {
-    (void)path;
     const struct sockets *sockets = context;
     struct socket_file *file = value;
     bool is_gone = file->last_scan != sockets->scans && !monitor_has_vm(file->monitor);
@@ -71,14 +70,13 @@ static gboolean poll_only(void *path, void *value, void *context)
     return poll_or_retire(path, value, context);
 }
 
-static void rescan(evutil_socket_t unused, short what, void *context)
+static void rescan(evutil_socket_t, short, void *context)
 {
-    (void)unused, (void)what;
     struct sockets *sockets = context;
     sockets->scans++;
-    glob_t found = {0};
+    glob_t found = {};
     errno = 0;
-    glob(sockets->pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);
+    glob(sockets->pattern, GLOB_NOSORT | GLOB_BRACE, nullptr, &found);
     bool was_blind = errno == EMFILE || errno == ENFILE;
     for (size_t i = 0; i < found.gl_pathc; i++)
         note_path(sockets, found.gl_pathv[i]);
@@ -87,9 +85,8 @@ static void rescan(evutil_socket_t unused, short what, void *context)
     timer_set(sockets->rescan_timer, RESCAN_INTERVAL_S);
 }
 
-static gboolean is_awaited(void *path, void *value, void *context)
+static gboolean is_awaited(void *, void *value, void *)
 {
-    (void)path, (void)context;
     const struct socket_file *file = value;
     return file->from_first_scan && !monitor_tried(file->monitor);
 }
@@ -97,7 +94,7 @@ static gboolean is_awaited(void *path, void *value, void *context)
 static bool sockets_surveyed(const struct hypervisor *hypervisor)
 {
     const struct sockets *sockets = (const struct sockets *)hypervisor;
-    return sockets->scans > 0 && !g_hash_table_find(sockets->files, is_awaited, NULL);
+    return sockets->scans > 0 && !g_hash_table_find(sockets->files, is_awaited, nullptr);
 }
 
 static void sockets_free(struct hypervisor *hypervisor)

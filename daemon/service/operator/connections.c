@@ -23,9 +23,9 @@ struct connections {
 
 static gboolean is_freed(const struct connection *connection)
 {
-    bufferevent_event_cb on_event = NULL;
-    bufferevent_getcb(connection->stream, NULL, NULL, &on_event, NULL);
-    return on_event == NULL;
+    bufferevent_event_cb on_event = nullptr;
+    bufferevent_getcb(connection->stream, nullptr, nullptr, &on_event, nullptr);
+    return on_event == nullptr;
 }
 
 static void end(struct connections *connections, struct connection *connection)
@@ -48,11 +48,11 @@ void connections_sweep(struct connections *connections)
 static void watch(struct connections *connections)
 {
     static const struct timeval period = {.tv_sec = 1};
-    if (connections->open.length > 0 && !evtimer_pending(connections->timer, NULL))
+    if (connections->open.length > 0 && !evtimer_pending(connections->timer, nullptr))
         evtimer_add(connections->timer, &period);
 }
 
-static void end_overdue(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *context)
+static void end_overdue(evutil_socket_t, short, void *context)
 {
     struct connections *connections = context;
     struct connection *oldest;
@@ -86,7 +86,7 @@ struct bufferevent *connections_admit(struct connections *connections, evutil_so
     struct bufferevent *stream =
         bufferevent_socket_new(event_get_base(connections->timer), fd, BEV_OPT_CLOSE_ON_FREE);
     if (!stream)
-        return NULL;
+        return nullptr;
     struct connection *connection = g_new(struct connection, 1);
     *connection = (struct connection){stream, clock_now_s() + CLIENT_LIFETIME_S};
     bufferevent_setwatermark(stream, EV_READ, 0, MOST_UNREAD_BYTES);

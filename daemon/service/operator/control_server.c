@@ -69,7 +69,7 @@ static void answer(struct client *client, size_t length)
 static void on_input(struct bufferevent *stream, void *client)
 {
     struct evbuffer *input = bufferevent_get_input(stream);
-    ssize_t line_length = evbuffer_search_eol(input, NULL, NULL, EVBUFFER_EOL_LF).pos;
+    ssize_t line_length = evbuffer_search_eol(input, nullptr, nullptr, EVBUFFER_EOL_LF).pos;
     if (line_length >= 0)
         answer(client, (size_t)line_length);
     else if (evbuffer_get_length(input) > LARGEST_REQUEST_BYTES)
@@ -93,8 +93,7 @@ static void turn_away(int fd)
     close(fd);
 }
 
-static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_socket_t fd,
-                      struct sockaddr *address G_GNUC_UNUSED, int length G_GNUC_UNUSED,
+static void on_accept(struct evconnlistener *, evutil_socket_t fd, struct sockaddr *, int,
                       void *context)
 {
     struct control_server *server = context;
@@ -110,7 +109,7 @@ static void on_accept(struct evconnlistener *listener G_GNUC_UNUSED, evutil_sock
         return;
     }
     struct client *client = g_new(struct client, 1);
-    *client = (struct client){server->daemon, peers, stream, access == ACCESS_CHANGE, NULL};
+    *client = (struct client){server->daemon, peers, stream, access == ACCESS_CHANGE, nullptr};
     bufferevent_setcb(stream, on_input, send_more, on_event, client);
     bufferevent_enable(stream, EV_READ);
 }
@@ -134,17 +133,17 @@ struct control_server *control_server_open(const struct daemon *daemon, const ch
     g_autofree struct control_server *server = g_new0(struct control_server, 1);
     server->read_group = NO_GROUP;
     if (read_group && !find_group(read_group, &server->read_group, error))
-        return NULL;
+        return nullptr;
     int fd = control_socket_bind(path, server->read_group, error);
     if (fd < 0)
-        return NULL;
+        return nullptr;
     server->listener =
         evconnlistener_new(daemon->loop, on_accept, server, LISTENER_OPTIONS, LISTENER_BACKLOG, fd);
     if (!server->listener) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "cannot listen on control_socket: %s",
                     g_strerror(errno));
         close(fd);
-        return NULL;
+        return nullptr;
     }
     lstat(path, &server->file);
     server->daemon = daemon;

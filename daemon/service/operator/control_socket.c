@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,12 +14,12 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-/* Removes a socket that a dead daemon left. Returns why the path cannot be had, or NULL. */
+/* Removes a socket that a dead daemon left. Returns why the path cannot be had, or null. */
 static const char *clear_path(const struct sockaddr_un *address)
 {
     struct stat file;
     if (lstat(address->sun_path, &file) != 0)
-        return NULL;
+        return nullptr;
     if (!S_ISSOCK(file.st_mode))
         return "something that is not a socket is in the way";
 
@@ -33,7 +32,7 @@ static const char *clear_path(const struct sockaddr_un *address)
         return "another daemon is already running there";
     if (failure != ECONNREFUSED)
         return g_strerror(failure);
-    return unlink(address->sun_path) == 0 ? NULL : g_strerror(errno);
+    return unlink(address->sun_path) == 0 ? nullptr : g_strerror(errno);
 }
 
 static const char *bind_path(int fd, const char *path, mode_t mode)
@@ -49,7 +48,7 @@ static const char *bind_path(int fd, const char *path, mode_t mode)
         return problem;
     if (bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 || chmod(path, mode) != 0)
         return g_strerror(errno);
-    return NULL;
+    return nullptr;
 }
 
 int control_socket_bind(const char *path, gid_t read_group, GError **error)

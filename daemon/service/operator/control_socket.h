@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <sys/types.h>
 
-#define NO_GROUP ((gid_t)-1)
+#define NO_GROUP ((gid_t) - 1)
 
 enum access {
     ACCESS_NONE,

@@ -45,7 +45,7 @@ static void put(json_t *object, const char *key, json_t *value)
 
 static void put_bytes(json_t *object, const char *key, int64_t bytes)
 {
-    put(object, key, bytes == UNKNOWN ? NULL : json_integer(bytes));
+    put(object, key, bytes == UNKNOWN ? nullptr : json_integer(bytes));
 }
 
 static void put_count(json_t *object, const char *key, uint64_t count)
@@ -172,7 +172,7 @@ static void put_facts(json_t *object, const struct vm_facts *facts)
     put_bytes(object, "pluggable_bytes", facts->pluggable_bytes);
     put_bytes(object, "least_bytes", facts->least_bytes);
     put_flag(object, "pinned", facts->is_pinned);
-    put_text(object, "obstacle", facts->obstacle ? obstacle_name(facts->obstacle) : NULL);
+    put_text(object, "obstacle", facts->obstacle ? obstacle_name(facts->obstacle) : nullptr);
     put_text(object, "driver", driver_word(facts->driver));
     put_flag(object, "deflate_on_oom_offered", facts->deflate_on_oom_offered);
     put_flag(object, "deflate_on_oom", facts->deflate_on_oom);
@@ -197,12 +197,12 @@ static void put_particulars(json_t *object, const struct managed_vm *vm,
                             const struct guest_report *report, double now_s)
 {
     put_new_text(object, "name", g_utf8_make_valid(vm->source->name, -1));
-    put_new_text(object, "id", vm->source->id ? printable_text(vm->source->id) : NULL);
+    put_new_text(object, "id", vm->source->id ? printable_text(vm->source->id) : nullptr);
     put_text(object, "backend", vm->source->backend);
-    put(object, "pid", vm->source->pid ? json_integer(vm->source->pid) : NULL);
+    put(object, "pid", vm->source->pid ? json_integer(vm->source->pid) : nullptr);
     put_text(object, "hold", hold_name(guest_save(vm->guest).hold));
-    put_text(object, "reason", report->reason ? reason_name(report->reason) : NULL);
-    put_text(object, "distress", report->distress ? distress_name(report->distress) : NULL);
+    put_text(object, "reason", report->reason ? reason_name(report->reason) : nullptr);
+    put_text(object, "distress", report->distress ? distress_name(report->distress) : nullptr);
     put_flag(object, "trimming", report->is_trimming);
     put_bytes(object, "available_bytes", report->available_bytes);
     put_bytes(object, "cache_bytes", report->cache_bytes);
@@ -227,7 +227,7 @@ static json_t *trend_digits(const struct managed_vm *vm)
     size_t length;
     g_autofree int64_t *needs_bytes = read_window(vm, &length);
     size_t count = MIN(length, TREND_POINTS);
-    char digits[TREND_POINTS] = {0};
+    char digits[TREND_POINTS] = {};
     int64_t eighth_bytes = max_bytes(vm->policy.ceiling_bytes / 8, 1);
     for (size_t i = 0; i < length; i++) {
         char digit = (char)('0' + clamp_bytes(needs_bytes[i] / eighth_bytes, 0, 7));
@@ -307,7 +307,7 @@ static json_t *adviser_list(const struct managed_vm *vm)
         json_t *object = json_object();
         put_text(object, "name", adviser_name(adviser));
         put_bytes(object, "size_bytes", advises ? figure->size_bytes : UNKNOWN);
-        put_text(object, "reason", advises ? reason_name(figure->reason) : NULL);
+        put_text(object, "reason", advises ? reason_name(figure->reason) : nullptr);
         put_flag(object, "won", advises && adviser == explanation.winner);
         json_array_append_new(list, object);
     }

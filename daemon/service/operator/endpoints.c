@@ -19,7 +19,7 @@ static bool open_control(struct endpoints *endpoints, const struct daemon_settin
     g_clear_pointer(&endpoints->control, control_server_close);
     endpoints->control = control_server_open(endpoints->daemon, settings->control_socket,
                                              settings->control_group, error);
-    return endpoints->control != NULL;
+    return endpoints->control != nullptr;
 }
 
 static bool open_metrics(struct endpoints *endpoints, const char *address, GError **error)
@@ -28,21 +28,21 @@ static bool open_metrics(struct endpoints *endpoints, const char *address, GErro
     if (address && !(endpoints->metrics = metrics_server_open(endpoints->daemon, address, error)))
         return false;
     event_del(endpoints->retry_timer);
-    troubles_set(endpoints->daemon->troubles, "metrics_listen", NULL);
+    troubles_set(endpoints->daemon->troubles, "metrics_listen", nullptr);
     return true;
 }
 
 static void open_metrics_or_retry(struct endpoints *endpoints)
 {
     const struct daemon *daemon = endpoints->daemon;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (open_metrics(endpoints, config_daemon(daemon->config)->metrics_listen, &error))
         return;
     troubles_set(daemon->troubles, "metrics_listen", error->message);
     timer_set(endpoints->retry_timer, RETRY_PERIOD_S);
 }
 
-static void on_retry(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *endpoints)
+static void on_retry(evutil_socket_t, short, void *endpoints)
 {
     open_metrics_or_retry(endpoints);
 }
@@ -54,7 +54,7 @@ struct endpoints *endpoints_open(const struct daemon *daemon, GError **error)
                                     .retry_timer = evtimer_new(daemon->loop, on_retry, endpoints)};
     if (!open_control(endpoints, config_daemon(daemon->config), error)) {
         endpoints_close(endpoints);
-        return NULL;
+        return nullptr;
     }
     open_metrics_or_retry(endpoints);
     return endpoints;
@@ -82,7 +82,7 @@ bool endpoints_reconfigure(struct endpoints *endpoints, const struct daemon_sett
         return true;
 
     if (moves_control)
-        open_control(endpoints, before, NULL);
+        open_control(endpoints, before, nullptr);
     if (moves_metrics)
         open_metrics_or_retry(endpoints);
     return false;

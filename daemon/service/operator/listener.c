@@ -4,13 +4,13 @@
 
 static const struct timeval rest = {.tv_usec = 250000};
 
-static void wake(evutil_socket_t fd G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *listener)
+static void wake(evutil_socket_t, short, void *listener)
 {
     evconnlistener_enable(listener);
 }
 
 /* evhttp takes over a listener's context, so the timer is found by the listener's address. */
-static void start_rest(struct evconnlistener *listener, void *context G_GNUC_UNUSED)
+static void start_rest(struct evconnlistener *listener, void *)
 {
     evconnlistener_disable(listener);
     evtimer_add(g_dataset_get_data(listener, "timer"), &rest);

@@ -192,7 +192,7 @@ static void append_host(GString *out, const struct daemon *daemon)
     append_counts(out, &totals);
     for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
         append_family(out, metrics[i].family);
-        append_series(out, metrics[i].family.name, NULL, metrics[i].value);
+        append_series(out, metrics[i].family.name, nullptr, metrics[i].value);
     }
 }
 
@@ -205,8 +205,8 @@ static void append_vm(struct scrape *scrape, double now_s)
     const char *labels = scrape->labels->pdata[scrape->position];
     g_autofree char *with_state =
         scrape->metric == VM_STATE
-            ? g_strconcat(labels, ",state=\"", state_name(report.state), "\"", NULL)
-            : NULL;
+            ? g_strconcat(labels, ",state=\"", state_name(report.state), "\"", nullptr)
+            : nullptr;
     append_series(scrape->piece, vm_families[scrape->metric].name, with_state ? with_state : labels,
                   vm_value(scrape->metric, vm, &report, now_s));
 }
@@ -216,7 +216,7 @@ static char *vm_labels(const struct managed_vm *vm)
     g_autoptr(GString) name = g_string_new(vm->label);
     g_string_replace(name, "\\", "\\\\", 0);
     g_string_replace(name, "\"", "\\\"", 0);
-    return g_strconcat("vm=\"", name->str, "\",key=\"", vm->escaped_key, "\"", NULL);
+    return g_strconcat("vm=\"", name->str, "\",key=\"", vm->escaped_key, "\"", nullptr);
 }
 
 struct scrape *scrape_new(const struct daemon *daemon)
@@ -224,7 +224,7 @@ struct scrape *scrape_new(const struct daemon *daemon)
     struct scrape *scrape = g_new0(struct scrape, 1);
     scrape->daemon = daemon;
     scrape->sorted = sorted_vms_new(daemon->vm_list->vms);
-    scrape->piece = g_string_new(NULL);
+    scrape->piece = g_string_new(nullptr);
     scrape->labels = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < sorted_vms_length(scrape->sorted); i++)
         g_ptr_array_add(scrape->labels, vm_labels(sorted_vms_at(scrape->sorted, i)));
@@ -257,5 +257,5 @@ const GString *scrape_next(struct scrape *scrape)
             scrape->metric++;
         }
     }
-    return piece->len > 0 ? piece : NULL;
+    return piece->len > 0 ? piece : nullptr;
 }

@@ -8,5 +8,5 @@ struct scrape;
 struct scrape *scrape_new(const struct daemon *daemon);
 void scrape_free(struct scrape *scrape);
 
-/* The next few lines, valid until the next call; NULL after the last. */
+/* The next few lines, valid until the next call; null after the last. */
 const GString *scrape_next(struct scrape *scrape);

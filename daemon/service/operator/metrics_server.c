@@ -31,7 +31,7 @@ static void transfer_free(struct transfer *transfer)
     g_free(transfer);
 }
 
-static void on_close(struct evhttp_connection *connection G_GNUC_UNUSED, void *context)
+static void on_close(struct evhttp_connection *, void *context)
 {
     struct transfer *transfer = context;
     /* libevent leaves an unfinished request to us once it has detached it. */
@@ -49,7 +49,7 @@ static void send_more(struct evhttp_connection *connection, void *context)
         evhttp_send_reply_chunk_with_cb(transfer->request, transfer->chunk, send_more, transfer);
         return;
     }
-    evhttp_connection_set_closecb(connection, NULL, NULL);
+    evhttp_connection_set_closecb(connection, nullptr, nullptr);
     evhttp_send_reply_end(transfer->request);
     transfer_free(transfer);
 }
@@ -61,7 +61,7 @@ static void on_scrape(struct evhttp_request *request, void *context)
     evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     evhttp_add_header(headers, "Connection", "close"); /* Its lifetime is short. */
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) {
-        evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+        evhttp_send_reply(request, HTTP_OK, "OK", nullptr);
         return;
     }
     struct transfer *transfer = g_new(struct transfer, 1);
@@ -72,12 +72,12 @@ static void on_scrape(struct evhttp_request *request, void *context)
     send_more(connection, transfer);
 }
 
-static void on_other_path(struct evhttp_request *request, void *context G_GNUC_UNUSED)
+static void on_other_path(struct evhttp_request *request, void *)
 {
     evhttp_send_error(request, HTTP_NOTFOUND, "Not found: try /metrics");
 }
 
-static struct bufferevent *admit(struct event_base *loop G_GNUC_UNUSED, void *clients)
+static struct bufferevent *admit(struct event_base *, void *clients)
 {
     return connections_admit(clients, -1);
 }
@@ -88,9 +88,9 @@ static struct evconnlistener *listen_on(struct event_base *loop, const char *tex
     int length = sizeof address;
     if (evutil_parse_sockaddr_port(text, (struct sockaddr *)&address, &length) != 0) {
         errno = EINVAL;
-        return NULL;
+        return nullptr;
     }
-    return evconnlistener_new_bind(loop, NULL, NULL, LISTENER_OPTIONS | LEV_OPT_REUSEABLE,
+    return evconnlistener_new_bind(loop, nullptr, nullptr, LISTENER_OPTIONS | LEV_OPT_REUSEABLE,
                                    LISTENER_BACKLOG, (struct sockaddr *)&address, length);
 }
 
@@ -101,7 +101,7 @@ struct metrics_server *metrics_server_open(const struct daemon *daemon, const ch
     if (!listener) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
                     "cannot listen on metrics_listen %s: %s", address, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     struct metrics_server *server = g_new(struct metrics_server, 1);
     *server =
@@ -112,7 +112,7 @@ struct metrics_server *metrics_server_open(const struct daemon *daemon, const ch
     evhttp_set_max_body_size(server->http, 0);
     evhttp_set_bevcb(server->http, admit, server->clients);
     evhttp_set_cb(server->http, "/metrics", on_scrape, server);
-    evhttp_set_gencb(server->http, on_other_path, NULL);
+    evhttp_set_gencb(server->http, on_other_path, nullptr);
     evhttp_bind_listener(server->http, listener);
     return server;
 }

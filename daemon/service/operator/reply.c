@@ -22,7 +22,7 @@ struct reply {
 struct reply *reply_with(json_t *document)
 {
     struct reply *reply = g_new0(struct reply, 1);
-    reply->piece = g_string_new(NULL);
+    reply->piece = g_string_new(nullptr);
     reply->head = document;
     return reply;
 }
@@ -46,7 +46,7 @@ struct reply *reply_with_status(const struct daemon *daemon, enum vm_view view)
 
 struct reply *reply_with_answer(struct answer *answer)
 {
-    struct reply *reply = reply_with(NULL);
+    struct reply *reply = reply_with(nullptr);
     reply->answer = answer;
     return reply;
 }
@@ -115,7 +115,7 @@ const GString *reply_next(struct reply *reply)
         append_vms(reply);
     if (reply->answer)
         append_answer(reply);
-    return reply->piece->len > 0 ? reply->piece : NULL;
+    return reply->piece->len > 0 ? reply->piece : nullptr;
 }
 
 void print_status_json(const struct daemon *daemon, FILE *out)

@@ -16,7 +16,7 @@ void reply_free(struct reply *reply);
 /* False if the reply is ready. Else `ready` is called once it is, unless it is freed first. */
 bool reply_waits(struct reply *reply, void (*ready)(void *context), void *context);
 
-/* The next piece, valid until the next call; NULL after the last. */
+/* The next piece, valid until the next call; null after the last. */
 const GString *reply_next(struct reply *reply);
 
 /* The document behind `aerostat status --json`, for `aerostatd --survey`. */

@@ -12,7 +12,7 @@
 
 struct request {
     const char *command;
-    const char *vm; /* may be NULL */
+    const char *vm; /* may be null */
     int force;
     json_int_t since_s;
     int charts;
@@ -64,7 +64,7 @@ static GPtrArray *best_matches(const struct daemon *daemon, const char *word)
 
 static struct reply *refuse_ambiguous(const GPtrArray *matches)
 {
-    g_autoptr(GString) keys = g_string_new(NULL);
+    g_autoptr(GString) keys = g_string_new(nullptr);
     for (guint i = 0; i < MIN(matches->len, MOST_KEYS_LISTED); i++) {
         const struct managed_vm *vm = matches->pdata[i];
         g_string_append_printf(keys, " %s", vm->escaped_key);
@@ -73,7 +73,7 @@ static struct reply *refuse_ambiguous(const GPtrArray *matches)
                             keys->str, matches->len > MOST_KEYS_LISTED ? " ..." : "");
 }
 
-/* Returns the refusal, or NULL if `word` names exactly one VM. */
+/* Returns the refusal, or null if `word` names exactly one VM. */
 static struct reply *find_vm(const struct daemon *daemon, const char *word,
                              struct managed_vm **ret_vm)
 {
@@ -83,23 +83,24 @@ static struct reply *find_vm(const struct daemon *daemon, const char *word,
     if (matches->len > 1)
         return refuse_ambiguous(matches);
     *ret_vm = matches->pdata[0];
-    return NULL;
+    return nullptr;
 }
 
 static struct reply *explain(const struct daemon *daemon, const char *word)
 {
-    struct managed_vm *vm = NULL;
+    struct managed_vm *vm = nullptr;
     struct reply *refusal = word ? find_vm(daemon, word, &vm) : reply_with_error("name a VM");
     return refusal ? refusal : reply_with(explain_document(daemon, vm, clock_now_s()));
 }
 
-/* Returns the refusal, or NULL if there is room. */
+/* Returns the refusal, or null if there is room. */
 static struct reply *check_release(const struct daemon *daemon, const struct managed_vm *vm)
 {
-    struct release_cost cost = controller_release_cost(daemon->controller, vm ? vm->guest : NULL);
+    struct release_cost cost =
+        controller_release_cost(daemon->controller, vm ? vm->guest : nullptr);
     int64_t room_bytes = max_bytes(cost.room_bytes, 0);
     if (daemon->is_dry_run || cost.wanted_bytes - MIB < room_bytes)
-        return NULL;
+        return nullptr;
     return reply_with_error(
         "releasing %s takes %s, and %s has only %s to spare; `aerostat release --force` does it "
         "all the same",
@@ -119,8 +120,8 @@ static int count_own_holds(const GPtrArray *vms)
 static struct reply *change_hold(const struct daemon *daemon, const struct request *request,
                                  enum hold hold)
 {
-    struct managed_vm *vm = NULL;
-    struct reply *refusal = request->vm ? find_vm(daemon, request->vm, &vm) : NULL;
+    struct managed_vm *vm = nullptr;
+    struct reply *refusal = request->vm ? find_vm(daemon, request->vm, &vm) : nullptr;
     if (!refusal && hold == HOLD_RELEASED && !request->force)
         refusal = check_release(daemon, vm);
     if (refusal)
@@ -128,8 +129,8 @@ static struct reply *change_hold(const struct daemon *daemon, const struct reque
     vm_list_hold(daemon->vm_list, vm, hold);
     const GPtrArray *vms = daemon->vm_list->vms;
     return reply_with(json_pack("{ss ss? si si sb}", "hold", hold_name(hold), "vm",
-                                vm ? vm->label : NULL, "vms", vm ? 1 : (int)vms->len, "own_holds",
-                                count_own_holds(vms), "dry_run", daemon->is_dry_run));
+                                vm ? vm->label : nullptr, "vms", vm ? 1 : (int)vms->len,
+                                "own_holds", count_own_holds(vms), "dry_run", daemon->is_dry_run));
 }
 
 static struct reply *report(const struct daemon *daemon, const struct request *request)
@@ -179,7 +180,7 @@ struct reply *answer_request(const struct daemon *daemon, const char *text, size
 
     /* Strict, because a misspelt "vm" would otherwise mean every VM. */
     json_error_t error;
-    struct request request = {0};
+    struct request request = {};
     json_auto_t *json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
     if (!json || json_unpack_ex(json, &error, JSON_STRICT, "{ss s?s s?b s?I s?b s?I}", "command",
                                 &request.command, "vm", &request.vm, "force", &request.force,

@@ -49,6 +49,6 @@ const struct managed_vm *sorted_vms_at(struct sorted_vms *sorted, size_t positio
     GPtrArray *listed = sorted->listed;
     bool in_place = entry->index < listed->len && listed->pdata[entry->index] == entry->vm;
     if (entry->vm && !in_place && !g_ptr_array_find(listed, entry->vm, &entry->index))
-        entry->vm = NULL;
+        entry->vm = nullptr;
     return entry->vm;
 }

@@ -10,5 +10,5 @@ struct sorted_vms *sorted_vms_new(GPtrArray *vms);
 void sorted_vms_free(struct sorted_vms *sorted);
 size_t sorted_vms_length(const struct sorted_vms *sorted);
 
-/* NULL if that VM has vanished since. */
+/* Null if that VM has vanished since. */
 const struct managed_vm *sorted_vms_at(struct sorted_vms *sorted, size_t position);

@@ -23,7 +23,7 @@ static void add_known(int64_t *sum_bytes, int64_t bytes)
 
 struct totals sum_vms(const struct daemon *daemon)
 {
-    struct totals totals = {0};
+    struct totals totals = {};
     for (guint i = 0; i < daemon->vm_list->vms->len; i++) {
         const struct managed_vm *vm = daemon->vm_list->vms->pdata[i];
         struct guest_report report = shown_report(vm);

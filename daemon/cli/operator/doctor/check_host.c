@@ -90,8 +90,8 @@ static void check_kernel(json_t *findings, const json_t *host)
         add_advice(findings, "Run `systemctl edit aerostat`, and under [Service] set:");
         add_change(findings, "ProcSubset=all");
     }
-    g_autofree char *pressure = NULL;
-    if (!g_file_get_contents("/proc/pressure/memory", &pressure, NULL, NULL)) {
+    g_autofree char *pressure = nullptr;
+    if (!g_file_get_contents("/proc/pressure/memory", &pressure, nullptr, nullptr)) {
         add_finding(findings, SEVERITY_NOTE, "no-psi", "host",
                     "The kernel does not report memory pressure, so a shortage is judged by "
                     "available memory alone.");
@@ -100,14 +100,14 @@ static void check_kernel(json_t *findings, const json_t *host)
     }
 }
 
-/* NULL if the kernel has no transparent huge pages. */
+/* Null if the kernel has no transparent huge pages. */
 static char *huge_page_setting(const char *name)
 {
     const char *root = g_getenv("AEROSTAT_HOST_ROOT");
     g_autofree char *path =
-        g_strconcat(root ? root : "", "/sys/kernel/mm/transparent_hugepage/", name, NULL);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+        g_strconcat(root ? root : "", "/sys/kernel/mm/transparent_hugepage/", name, nullptr);
+    char *text = nullptr;
+    return g_file_get_contents(path, &text, nullptr, nullptr) ? g_strstrip(text) : nullptr;
 }
 
 static void check_huge_pages(json_t *findings)

@@ -1,4 +1,4 @@
-/* What `aerostat doctor` looks for in a status. `settings` is NULL if the configuration is bad. */
+/* What `aerostat doctor` looks for in a status. `settings` is null if the configuration is bad. */
 #pragma once
 
 #include "cli/operator/doctor/findings.h"

@@ -7,7 +7,7 @@
 
 static struct config *check_configuration(json_t *findings, const struct options *options)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     struct config *config = config_load(options->config_path, options->overrides, &error);
     if (!config) {
         add_finding(findings, SEVERITY_ERROR, "configuration", "configuration", "%s",
@@ -24,20 +24,20 @@ static void report_dry_run(json_t *findings)
     add_change(findings, "dry_run = no");
 }
 
-/* From the daemon if it runs, else from a survey. NULL if neither can be had. */
+/* From the daemon if it runs, else from a survey. Null if neither can be had. */
 static json_t *obtain_status(json_t *findings, struct options *options, bool may_survey)
 {
-    if (!find_socket(options, NULL))
-        return NULL; /* The configuration is bad, and has been reported. */
-    g_autoptr(GError) error = NULL;
-    json_t *status = ask_daemon(options->socket_path, "status", NULL, PATIENCE_S, &error);
+    if (!find_socket(options, nullptr))
+        return nullptr; /* The configuration is bad, and has been reported. */
+    g_autoptr(GError) error = nullptr;
+    json_t *status = ask_daemon(options->socket_path, "status", nullptr, PATIENCE_S, &error);
     if (flag_of(json_object_get(status, "daemon"), "dry_run"))
         report_dry_run(findings);
     if (g_error_matches(error, CLIENT_ERROR, CLIENT_DAEMON_ABSENT)) {
         g_clear_error(&error);
         add_finding(findings, SEVERITY_NOTE, "not-running", "daemon", "aerostatd is not running.");
         add_change(findings, "systemctl enable --now aerostat");
-        status = may_survey ? run_survey(options, &error) : NULL;
+        status = may_survey ? run_survey(options, &error) : nullptr;
     }
     if (error)
         add_finding(findings, SEVERITY_ERROR, "no-status", "daemon",
@@ -64,17 +64,17 @@ int command_doctor(int argc, char **argv)
         "Check the configuration, the host and each VM, and print the change that fixes\n"
         "each finding. It changes nothing, and works with the daemon stopped.\n"
         "An error or a warning gives exit code 1; a note does not.",
-        TAKES_NO_VM, NULL};
-    g_auto(command_options) options = {0};
+        TAKES_NO_VM, nullptr};
+    g_auto(command_options) options = {};
     if (!options_parse(&options, &usage, argc, argv))
         return EXIT_USAGE;
 
     json_auto_t *findings = json_array();
     struct config *config = check_configuration(findings, &options);
-    json_auto_t *status = obtain_status(findings, &options, config != NULL);
+    json_auto_t *status = obtain_status(findings, &options, config != nullptr);
     const json_t *vms = json_object_get(status, "vms");
     if (status) {
-        const struct daemon_settings *settings = config ? config_daemon(config) : NULL;
+        const struct daemon_settings *settings = config ? config_daemon(config) : nullptr;
         check_host(findings, status, settings);
         check_vms(findings, vms, settings);
     }

@@ -73,7 +73,7 @@ static const json_t *step_of(const json_t *finding, size_t index)
  * repeats. Returns the step that follows the run. */
 static size_t print_changes(const json_t *group, size_t first)
 {
-    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     size_t step = first;
     for (size_t i = 0; i < json_array_size(group); i++) {
         const json_t *finding = json_array_get(group, i);
