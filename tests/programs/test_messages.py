@@ -83,8 +83,9 @@ def test_a_guest_that_is_booting_is_not_said_to_lack_a_driver(aerostatd, tmp_pat
 
 
 def test_a_dry_run_is_calm_and_shows_real_sizes(aerostatd, tmp_path):
+    """Cache is kept, or on a slow machine one guest's probe would free memory for the other."""
     with guests(tmp_path, 2, cache_mib=1500, busy=0.05) as vms, \
-            managing(aerostatd, tmp_path, dry_run="yes", budget="2G",
+            managing(aerostatd, tmp_path, dry_run="yes", budget="2G", cache="keep",
                      metrics_listen=free_address()) as daemon:
         wait_for(lambda: daemon.status()["host"]["committed_bytes"] in range(1, (2 << 30) + 1),
                  "the imagined sizes to fit", 60)
