@@ -4,9 +4,11 @@ import re
 from host import lab
 from programs.waiting import wait_for
 
-# This host answers so slowly that a trim leaves a burst reserve of about 900 MiB.
-FULL_MIB = 3072
-USED_MIB = 2100
+# This host answers so slowly that a trim must leave a burst reserve of up to 1,500 MiB.
+FULL_MIB = 4096
+COLD_MIB = 3200
+READ_MIB = 2100
+LEAST_SAVED_MIB = 700
 # Nothing here touches the balloon or the memory's backing.
 VIRT_INSTALL = (
     "virt-install --print-xml --name {name} --memory {mib} --osinfo debian12 --import"
@@ -17,9 +19,9 @@ VIRT_INSTALL = (
 
 def assert_is_trimmed(host, name, rss_mib):
     before_mib = rss_mib()
-    assert before_mib > USED_MIB
+    assert before_mib > COLD_MIB
     host.manage()
-    wait_for(lambda: rss_mib() < before_mib - USED_MIB / 3
+    wait_for(lambda: rss_mib() < before_mib - LEAST_SAVED_MIB
              and host.vm(name)["size_bytes"] == FULL_MIB << 20,
              "a lower RSS, at full size", 1200, 10)
     print(f"RSS {before_mib} -> {rss_mib()} MiB, at a size of {FULL_MIB}")
@@ -32,8 +34,9 @@ def test_a_default_virt_install_vm_is_trimmed(start_host, monkeypatch):
     monkeypatch.setattr(lab, "DOMAIN", host.run(VIRT_INSTALL.format(
         name="g1", mib=FULL_MIB, kernel_options=host.kernel_options()) + " 2> /dev/null", 600))
     guest = host.boot("g1", FULL_MIB)
-    assert guest.read_once(USED_MIB).succeeds(900)
-    wait_for(lambda: guest.rss_mib() > USED_MIB, "the trace to show the cache", 60, 1)
+    assert guest.read_once(READ_MIB).succeeds(900)
+    assert guest.allocate(COLD_MIB - READ_MIB, hold_s=0).succeeds(900)
+    wait_for(lambda: guest.rss_mib() > COLD_MIB, "the trace to show it all", 60, 1)
     assert_is_trimmed(host, "g1", guest.rss_mib)
 
 
@@ -63,7 +66,7 @@ def test_an_incus_vm_is_found_and_trimmed(start_host):
     host = start_host(6144)
     create_under_incus(host, "g2")
     guest = start_under_incus(host, "g2")
-    assert guest.allocate(USED_MIB, hold_s=0).succeeds(900)
+    assert guest.allocate(COLD_MIB, hold_s=0).succeeds(900)
     statm = f"/proc/{host.run('cat /run/incus/g2/qemu.pid')}/statm"
     assert_is_trimmed(host, "g2", lambda: int(host.run(f"cat {statm}").split()[1]) // 256)
     assert host.vm("g2")["backend"] == "incus"

@@ -4,7 +4,7 @@ from host import lab
 from programs.waiting import wait_for
 
 FULL_MIB = 3072
-# This host answers so slowly that the guest keeps a burst reserve of about 900 MiB.
+# This host answers so slowly that the guest keeps a large burst reserve.
 SHRUNK_MIB = 1500
 
 
