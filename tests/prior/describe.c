@@ -3,7 +3,6 @@
 
 #include <stddef.h>
 
-// NOLINTBEGIN(misc-use-internal-linkage): Python looks these up by name.
 const int signal_count = SIGNAL_COUNT;
 
 void describe_trace(size_t ticks, const float *needs, float *ret_signals);
@@ -17,4 +16,3 @@ void describe_trace(size_t ticks, const float *needs, float *ret_signals)
         signals_describe(&state, ret_signals + tick * SIGNAL_COUNT);
     }
 }
-// NOLINTEND(misc-use-internal-linkage)
