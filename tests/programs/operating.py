@@ -85,7 +85,9 @@ class Terminal:
             self._tmux("kill-server")
 
     def _tmux(self, *words):
-        environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+        # pytest's readline may set the last two, which would fix the size for curses.
+        environment = {name: value for name, value in os.environ.items()
+                       if name not in ("NO_COLOR", "LINES", "COLUMNS")}
         return subprocess.run(
             ["tmux", "-u", "-f/dev/null", "-S", f"{self._directory.name}/socket", *words],
             env=environment | {"LC_ALL": "C.UTF-8"}, check=True, stdout=subprocess.PIPE,
