@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 from guest.qemu import QemuGuest
@@ -55,8 +56,10 @@ class Lab(contextlib.ExitStack):
         with contextlib.ExitStack() as setup:
             setup.enter_context(guests_lock(self.shared))
             # Unwind on SIGTERM too: libvirt's QEMUs would outlive this process.
-            setup.callback(signal.signal, signal.SIGTERM,
-                           signal.signal(signal.SIGTERM, signal.default_int_handler))
+            # Only the main thread can, and pytest-xdist now and then runs tests in another.
+            if threading.current_thread() is threading.main_thread():
+                setup.callback(signal.signal, signal.SIGTERM,
+                               signal.signal(signal.SIGTERM, signal.default_int_handler))
             subprocess.run([HERE / "build-image", IMAGE], check=True)
             self.directory = Path(setup.enter_context(tempfile.TemporaryDirectory(prefix="lab-")))
             self.push(setup.pop_all())
