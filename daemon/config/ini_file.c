@@ -15,7 +15,7 @@ struct reader {
     char *label; /* the path, as printable text */
     char *rest;
     int line_number;
-    bool awaiting_entry; /* inih has a line that it has not yet handed back */
+    const char *pending_line; /* inih has it, and has not yet handed back its entry */
     GError *error;
 };
 
@@ -81,7 +81,10 @@ static bool visit_heading(struct reader *reader, char *line)
 static char *next_entry_line(char *buffer, int size, void *context)
 {
     struct reader *reader = context;
-    if (reader->awaiting_entry)
+    /* Newer versions ask, with another buffer, for the rest of a line that filled the first. */
+    if (reader->pending_line && reader->pending_line != buffer)
+        return nullptr;
+    if (reader->pending_line)
         refuse(&reader->error, "expected KEY = VALUE, a [section] or a # comment");
 
     while (!reader->error && *reader->rest) {
@@ -91,7 +94,7 @@ static char *next_entry_line(char *buffer, int size, void *context)
         } else if (g_strlcpy(buffer, line, (size_t)size) >= (size_t)size) {
             refuse(&reader->error, "the line is too long: a setting may take %d bytes", size - 1);
         } else if (*line) {
-            reader->awaiting_entry = true;
+            reader->pending_line = buffer;
             return buffer;
         }
     }
@@ -101,7 +104,7 @@ static char *next_entry_line(char *buffer, int size, void *context)
 static int visit_entry(void *context, const char *, const char *key, const char *value)
 {
     struct reader *reader = context;
-    reader->awaiting_entry = false;
+    reader->pending_line = nullptr;
     g_autofree char *origin = g_strdup_printf("%s:%d", reader->label, reader->line_number);
     return reader->visitor->entry(reader->visitor->context, key, value, origin, &reader->error);
 }

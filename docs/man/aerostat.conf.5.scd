@@ -61,7 +61,7 @@ Switches
 
 ## Limits
 
-A file may have 4 MiB, a setting's line 198 bytes without its comment, a glob
+A file may have 4 MiB, a setting's line 199 bytes without its comment, a glob
 1024 bytes and a size 64T. 4096 different globs may have wildcards.
 
 # DAEMON SETTINGS

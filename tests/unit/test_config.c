@@ -209,13 +209,10 @@ START_TEST(a_value_is_whole_or_refused)
     g_autofree char *path = g_strnfill(_i, 'p');
     g_autofree char *text = g_strdup_printf("[daemon]\nqmp = %s\n", path);
     try_load(text, nullptr);
-    /* A line that just fills inih's buffer is taken by some of its versions, and not by others. */
-    size_t length = strlen("qmp = ") + _i;
-    if (length < 199 || (length == 199 && config))
+    if (strlen("qmp = ") + _i <= 199)
         ck_assert_str_eq(config_daemon(config)->qmp, path);
     else
-        assert_contains(error->message,
-                        length > 199 ? "a.conf:2: the line is too long" : "a.conf:2:");
+        assert_contains(error->message, "a.conf:2: the line is too long");
 }
 END_TEST
 
