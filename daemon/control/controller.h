@@ -147,6 +147,7 @@ struct run_memory {
     int64_t trim_home_bytes;
     int64_t distress; /* an enum distress; its numbers are stored */
     int64_t safe_bytes;
+    int64_t hidden_need_bytes;
     double distress_ends_s;
     double rival_moved_s;
     double warm_s; /* when its warm-up ends or ended; 0 if it has not begun */

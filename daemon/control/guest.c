@@ -389,8 +389,10 @@ void guest_restore(struct guest *guest, const struct guest_memory *memory)
     trim_set_home(&guest->trim, min_bytes(run->trim_home_bytes, maximum_bytes));
     if (!guest->was_known_before)
         return;
-    struct distress_record distress = {(enum distress)(run->distress % DISTRESS_COUNT),
-                                       run->distress_ends_s, run->safe_bytes, 0};
+    struct distress_record distress = {.cause = (enum distress)(run->distress % DISTRESS_COUNT),
+                                       .ends_s = run->distress_ends_s,
+                                       .safe_bytes = run->safe_bytes,
+                                       .hidden_need_bytes = run->hidden_need_bytes};
     distress_restore(guest->panel.states[ADVISER_DISTRESS], &distress, guest->now_s);
     if (run->rival_moved_s > 0)
         lifecycle_handle(&guest->lifecycle, LIFE_RIVAL_MOVED,

@@ -112,6 +112,7 @@ struct guest_memory guest_save(const struct guest *guest)
                 .unseen_bytes = cache.unseen_bytes,
                 .distress = distress.cause,
                 .safe_bytes = distress.safe_bytes,
+                .hidden_need_bytes = distress.hidden_need_bytes,
                 .distress_ends_s = distress.ends_s,
                 .rival_moved_s = guest->lifecycle.rival_moved_s,
                 .trim_home_bytes = guest->trim.home_bytes,

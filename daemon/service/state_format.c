@@ -38,6 +38,7 @@ static const struct field {
     FIELD("unseen_bytes", FIELD_SIZE, memory.run.unseen_bytes),
     FIELD("distress", FIELD_COUNT, memory.run.distress),
     FIELD("safe_bytes", FIELD_SIZE, memory.run.safe_bytes),
+    FIELD("hidden_need_bytes", FIELD_SIZE, memory.run.hidden_need_bytes),
     FIELD("distress_ends_s", FIELD_REAL, memory.run.distress_ends_s),
     FIELD("rival_moved_s", FIELD_REAL, memory.run.rival_moved_s),
     FIELD("warm_s", FIELD_REAL, memory.run.warm_s),

@@ -88,7 +88,8 @@ void cache_restore(struct cache_probe *probe, const struct cache_record *record,
 struct distress_record {
     enum distress cause; /* DISTRESS_NONE once the back-off is over */
     double ends_s;
-    int64_t safe_bytes; /* just above the size that hurt */
+    int64_t safe_bytes;        /* just above the size that hurt */
+    int64_t hidden_need_bytes; /* what it needed beyond the need that it then showed */
     double signalled_s;
 };
 struct relief;

@@ -37,6 +37,16 @@ void distress_restore(struct relief *relief, const struct distress_record *recor
     relief->record.ends_s = now_s + relief->backoff_s;
 }
 
+/* All that a balloon could not take. But a guest that swaps with much available, or whose job ended
+ * before the sample, does not need all of that. */
+static int64_t hidden_need_bytes(const struct situation *now, enum distress cause)
+{
+    int64_t size_bytes = now->balloon->actual_bytes;
+    int64_t most_bytes = cause == DISTRESS_STALLED_INFLATION ? size_bytes : size_bytes / 8;
+    return clamp_bytes(size_bytes - now->reading->urgent_need_bytes, 0, most_bytes) +
+           now->policy->min_headroom_bytes;
+}
+
 /* Relief starts at an eighth of the size and doubles each second. It counts from the target, so
  * that a balloon that is stuck does not hold it back. Distress that returns doubles the wait. */
 void distress_signal(struct relief *relief, const struct situation *now, enum distress cause)
@@ -53,8 +63,10 @@ void distress_signal(struct relief *relief, const struct situation *now, enum di
         record->cause = cause;
         relief->backoff_s =
             fmin(fmax(relief->backoff_s, causes[cause].backoff_s), LONGEST_BACKOFF_S);
-        if (causes[cause].need_misled)
-            relief->record.safe_bytes = now->balloon->actual_bytes + policy->min_headroom_bytes;
+        if (causes[cause].need_misled) {
+            record->safe_bytes = now->balloon->actual_bytes + policy->min_headroom_bytes;
+            record->hidden_need_bytes = hidden_need_bytes(now, cause);
+        }
     }
     if (starts || now->now_s >= relief->stepped_s + 1) {
         relief->size_bytes = min_bytes(size_bytes + relief->step_bytes, policy->ceiling_bytes);
@@ -134,12 +146,15 @@ static struct advice advise(const void *state, const struct situation *now)
     if (relief->record.cause == DISTRESS_NONE)
         return (struct advice){};
     int64_t size_bytes = max_bytes(relief->size_bytes, now->balloon->target_bytes);
-    struct advice advice = {.at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS}};
-    /* A load that was killed or has ended may come back, but that is not worth the host's kill. */
-    enum distress cause = relief->record.cause;
-    bool is_still_there = cause == DISTRESS_STALLED_INFLATION || cause == DISTRESS_SWAPPING;
-    advice.at[is_still_there ? LEVEL_NEED : LEVEL_MARGIN] =
-        (struct figure){relief->record.safe_bytes, REASON_DISTRESS};
+    const struct distress_record *record = &relief->record;
+    struct advice advice = {.at[LEVEL_RELIEF] = {size_bytes, REASON_DISTRESS},
+                            .at[LEVEL_MARGIN] = {record->safe_bytes, REASON_DISTRESS}};
+    /* A load that was killed or has ended may come back, but that is not worth the host's kill.
+     * What the guest's figures hid is still there. */
+    int64_t need_bytes = now->reading->urgent_need_bytes + record->hidden_need_bytes;
+    if (record->cause == DISTRESS_STALLED_INFLATION || record->cause == DISTRESS_SWAPPING)
+        advice.at[LEVEL_NEED] =
+            (struct figure){min_bytes(need_bytes, record->safe_bytes), REASON_DISTRESS};
     return advice;
 }
 
