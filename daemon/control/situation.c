@@ -100,7 +100,10 @@ static double longest_gap_s(const struct guest *guest, const struct situation *n
 {
     enum phase phase = guest->lifecycle.phase;
     bool is_unanswered = guest->meter.unanswered_since_s > 0 || !now->reading->is_known;
-    if ((phase == PHASE_SILENT || phase == PHASE_UNREACHABLE) && !now->is_held)
+    /* A small guest runs again the moment that its hypervisor does. */
+    bool is_small = now->balloon->target_bytes != UNKNOWN &&
+                    now->balloon->target_bytes < guest->policy.ceiling_bytes;
+    if ((phase == PHASE_SILENT && !now->is_held) || (phase == PHASE_UNREACHABLE && !is_small))
         return IDLE_GAP_S / 3;
     /* One more look after each order tells its effect from someone else's. */
     bool is_settling = !now->balloon->has_arrived ||

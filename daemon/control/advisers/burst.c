@@ -210,11 +210,14 @@ struct watch burst_watch(const struct burst_guard *guard, const struct situation
             (double)spare_bytes / fmax(exposure_bytes_per_s(now), 1) - lag_s(guard);
         run_s = now->has_missed_news || guard->has_missed_rise ? 0 : fmin(affordable_s, run_s);
     }
-    run_s = fmax(run_s, least_period_s(guard, now->facts));
-    double gap_s = run_s;
+    /* A shared socket limits how often we ask, not how little the guest must have run by then. */
+    double gap_s = fmax(run_s, least_period_s(guard, now->facts));
+    run_s = fmax(run_s, fmax(SHORTEST_PERIOD_S, lag_s(guard) - DRIVER_DELAY_S));
     if (now->facts->deflate_on_oom) {
         run_s = fmax(run_s, guard->period_s);
-        gap_s = fmax(run_s, usual_period_s(guard, now));
+        gap_s = fmax(gap_s, usual_period_s(guard, now));
+    } else if (is_held && guard->has_missed_rise) {
+        run_s = 0; /* It has had its CPU time since the last figures. */
     }
     if (!now->facts->cpu_clock_readable)
         return (struct watch){.earliest_s = gap_s, .latest_s = gap_s, .cpu_s = INFINITY};
