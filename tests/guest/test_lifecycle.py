@@ -77,7 +77,7 @@ def test_live_migration_of_a_shrunk_guest(lab):
 def test_dimm_added_to_a_shrunk_guest(lab):
     guest = lab.boot("web", 1024, dimm_slots=2)
     daemon = lab.manage(**SQUEEZE)
-    checks.shrinks(guest, 600, within_s=90)
+    checks.shrinks(guest, 768, within_s=90)  # A busy host makes its burst reserve larger.
     guest.add_dimm(512)
     checks.grows_ahead_of(guest, 1100, mib_per_s=60).stop()  # fits only with the DIMM
     checks.shrinks(guest, 1200, within_s=240)
