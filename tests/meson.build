@@ -9,7 +9,7 @@ checks = {
     'forecast', 'history', 'service', 'virtio_mem',
   ] + (libvirt.found() ? ['libvirt_definition'] : []),
   'sim': ['bursts', 'cache', 'calibration', 'clock', 'recovery', 'reports', 'restarts', 'shortage',
-    'trim'],
+    'squeezed', 'trim'],
 }
 check_main = static_library('check-main', 'unit/main.c', dependencies: check)
 foreach folder, names : checks

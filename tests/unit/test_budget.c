@@ -158,6 +158,25 @@ START_TEST(the_pool_is_drawn_only_once)
     assert_mib(budget_draw(host.budget, second), 1800);
 }
 
+START_TEST(relief_that_a_tick_took_is_not_drawn_back)
+{
+    start_host(UNKNOWN);
+    struct claim *hurt = add(500, 4000), *neighbour = add(3000, 3000);
+    hurt->resident_bytes = 2000 * MIB;
+    raise_level(hurt, LEVEL_HEADROOM, 2000 * MIB);
+    raise_level(hurt, LEVEL_RELIEF, 4000 * MIB);
+    drop_surplus(neighbour);
+    host.reading.available_bytes = GIB + 300 * MIB;
+    share();
+    int64_t grant_bytes = hurt->account->award.grant_bytes;
+    ck_assert_int_lt(grant_bytes, hurt->resident_bytes);
+    hurt->target_bytes = grant_bytes;
+    ck_assert_int_eq(budget_draw(host.budget, hurt), grant_bytes);
+
+    raise_level(hurt, LEVEL_RELIEF, 4050 * MIB);
+    ck_assert_int_eq(budget_draw(host.budget, hurt), grant_bytes + 50 * MIB);
+}
+
 START_TEST(a_draw_before_the_first_tick_is_granted)
 {
     start_host(GIB);
@@ -281,8 +300,9 @@ START_TEST(a_need_does_not_count_on_a_guest_that_may_not_shrink)
     add(500, 4096)->shrinks = SHRINKS_NEVER;
     struct claim *grower = add(4000, 1000);
     share();
-    assert_mib(grower->account->award.grant_bytes, 2024);
-    assert_mib(budget_draw(host.budget, grower), 2024);
+    int64_t backed_mib = 1000 + 1024 - 256; /* The host's last 256 are never given. */
+    assert_mib(grower->account->award.grant_bytes, backed_mib);
+    assert_mib(budget_draw(host.budget, grower), backed_mib);
 }
 
 START_TEST(pages_that_ksm_shares_free_nothing)
@@ -438,6 +458,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_shortage_takes_in_order, 0, 6);
     tcase_add_test(tests, a_need_is_met_at_once_but_relief_waits_for_actual);
     tcase_add_test(tests, the_pool_is_drawn_only_once);
+    tcase_add_test(tests, relief_that_a_tick_took_is_not_drawn_back);
     tcase_add_test(tests, a_draw_before_the_first_tick_is_granted);
     tcase_add_test(tests, a_liar_cannot_take_a_neighbours_need);
     tcase_add_test(tests, guests_that_warm_up_over_budget_may_grow);

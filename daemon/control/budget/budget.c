@@ -92,7 +92,8 @@ static struct remainder least_left(const struct budget *budget, const struct cla
     return least;
 }
 
-/* As much of its need as it holds, as fits beside the other needs, or as is its fair part. */
+/* As much of its need as it holds, as fits beside the other needs, or as is its fair part; but no
+ * more than the host has now. */
 static int64_t drawable_need_bytes(const struct claim *claim, const struct remainder *left)
 {
     const int64_t *levels = claim->levels_bytes;
@@ -102,6 +103,8 @@ static int64_t drawable_need_bytes(const struct claim *claim, const struct remai
     int64_t allowed_bytes =
         clamp_bytes(levels[LEVEL_FLOOR] + (int64_t)fair_bytes, had_bytes + left->need_bytes,
                     had_bytes + left->physical_bytes);
+    if (claim->account->award.backed_bytes > 0) /* It has none before its first tick. */
+        allowed_bytes = min_bytes(allowed_bytes, claim->account->award.backed_bytes);
     int64_t held_bytes = max_bytes(claim->actual_bytes, claim->target_bytes);
     return clamp_bytes(max_bytes(allowed_bytes, held_bytes), levels[LEVEL_FLOOR],
                        levels[LEVEL_NEED]);
@@ -117,10 +120,13 @@ int64_t budget_draw(struct budget *budget, const struct claim *claim)
     struct remainder left = least_left(budget, claim);
     int64_t need_bytes = drawable_need_bytes(claim, &left);
 
-    /* Headroom that the last tick refused would only be taken again by the next. */
+    /* Headroom or relief that the last tick refused would only be taken again by the next. */
     int64_t asked_bytes = levels[LEVEL_RELIEF];
     if (award.is_squeezed)
         asked_bytes -= levels[LEVEL_HEADROOM] - levels[LEVEL_MARGIN];
+    if (award.refused_bytes > 0)
+        asked_bytes =
+            min_bytes(asked_bytes, award.grant_bytes + levels[LEVEL_RELIEF] - award.refused_bytes);
     int64_t relief_bytes = min_bytes(asked_bytes, raised_within(target_bytes, left.spare_bytes));
     int64_t gift_bytes =
         min_bytes(levels[LEVEL_SURPLUS], raised_within(target_bytes, left.gift_bytes));

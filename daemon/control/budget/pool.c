@@ -76,6 +76,21 @@ static int64_t largest_bytes(const struct pool_reading *reading, const struct cl
                : max_bytes(claim->target_bytes, claim->resident_bytes + room_bytes(reading));
 }
 
+static int64_t last_reserve_bytes(const struct pool_reading *reading)
+{
+    return min_bytes(reading->reserve_bytes / 2, LAST_RESERVE_BYTES);
+}
+
+/* A burst that outruns the neighbours' balloons must end in its own guest, not in a VM's kill. Half
+ * of the last reserve is kept for the headroom that the guest has already. */
+static int64_t backed_bytes(const struct pool_reading *reading, const struct claim *claim)
+{
+    if (reading->counts_sizes)
+        return LARGEST_SIZE_BYTES;
+    int64_t free_bytes = max_bytes(reading->bytes - last_reserve_bytes(reading) / 2, 0);
+    return max_bytes(claim->levels_bytes[LEVEL_FLOOR], claim->target_bytes + free_bytes);
+}
+
 /* Pages that KSM shares are taken to be spread evenly, and a tenth at least to be private. */
 static double cost_per_byte(const struct pool_reading *reading, const struct claim *claim)
 {
@@ -143,8 +158,7 @@ static struct supply supply_of(const struct pool_reading *reading, const struct 
     if (!reading->counts_sizes) {
         supply.capacity_bytes = members->held_bytes + room_bytes(reading);
         supply.physical_bytes = members->held_bytes + reading->bytes;
-        supply.for_needs_bytes =
-            supply.physical_bytes - min_bytes(reading->reserve_bytes / 2, LAST_RESERVE_BYTES);
+        supply.for_needs_bytes = supply.physical_bytes - last_reserve_bytes(reading);
     }
     /* Where every guest fits at its ceiling, none can ever have to wait for another. */
     int64_t most_bytes =
@@ -177,14 +191,20 @@ static void make_awards(const struct pool_reading *reading, const struct members
     for (size_t i = 0; i < members->count; i++) {
         const struct claim *claim = members->claims[i];
         const struct grant *grant = &members->grants[i];
-        struct award award = {size_for(reading, members, i, grant->bytes),
-                              size_for(reading, members, i, grant->entitled_bytes),
-                              largest_bytes(reading, claim), grant->is_squeezed};
+        struct award award = {.grant_bytes = size_for(reading, members, i, grant->bytes),
+                              .entitled_bytes =
+                                  size_for(reading, members, i, grant->entitled_bytes),
+                              .largest_bytes = largest_bytes(reading, claim),
+                              .backed_bytes = backed_bytes(reading, claim),
+                              .is_squeezed = grant->is_squeezed};
         if (members->requests[i].can_shrink) {
             int64_t bytes = min_bytes(award.grant_bytes, claim->levels_bytes[LEVEL_SURPLUS]);
             award.grant_bytes = min_bytes(bytes, fillable_bytes(reading, claim));
             award.is_squeezed |= award.grant_bytes < bytes;
         }
+        award.grant_bytes = min_bytes(award.grant_bytes, award.backed_bytes);
+        if (award.grant_bytes < min_bytes(claim->target_bytes, claim->levels_bytes[LEVEL_RELIEF]))
+            award.refused_bytes = claim->levels_bytes[LEVEL_RELIEF];
         account_award(claim->account, award);
     }
 }
