@@ -20,7 +20,8 @@ foreach folder, names : checks
   endforeach
 endforeach
 
-foreach name : ['burst_limits', 'config', 'demand', 'density', 'fit', 'recorder', 'sizing', 'tick']
+foreach name : ['burst_limits', 'config', 'demand', 'density', 'fit', 'recorder', 'sizing',
+  'small_hosts', 'tick']
   executable('bench_' + name, 'bench/bench_' + name + '.c', dependencies: everything)
 endforeach
 

@@ -86,24 +86,26 @@ static void end_episode(struct world *world, struct sim_vm *vm)
     machine->fault = FAULT_NONE;
 }
 
-static void print_kill(const struct world *world, const struct sim_vm *vm, double restarted_s)
+static void print_kill(FILE *log, const struct world *world, const struct sim_vm *vm,
+                       double restarted_s)
 {
     const struct machine *machine = &vm->machine;
-    printf("day %.2f: OOM kill in a load of %.0f MiB/s (balloon %.0f MiB/s, fault %d); "
-           "daemon restarted %.0f s before; needs %s the host\n",
-           world->now_s / 86400, machine->load.allocate_rate, machine->build.deflate_rate,
-           machine->fault, world->now_s - restarted_s,
-           controller_budget(world->controller).needs_exceed_capacity ? "exceed" : "fit");
+    fprintf(log,
+            "day %.2f: OOM kill in a load of %.0f MiB/s (balloon %.0f MiB/s, fault %d); "
+            "daemon restarted %.0f s before; needs %s the host\n",
+            world->now_s / 86400, machine->load.allocate_rate, machine->build.deflate_rate,
+            machine->fault, world->now_s - restarted_s,
+            controller_budget(world->controller).needs_exceed_capacity ? "exceed" : "fit");
 }
 
 /* Runs for a while, and says in what circumstances any guest was killed. */
-static void run_episodes(struct world *world, double seconds, double restarted_s)
+static void run_episodes(struct world *world, double seconds, double restarted_s, FILE *kill_log)
 {
     world_run(world, seconds);
     for (size_t i = 0; i < world->vms->len; i++) {
         struct sim_vm *vm = world_vm(world, i);
-        if (vm->machine.oom_kills > vm->reported_oom_kills)
-            print_kill(world, vm, restarted_s);
+        if (kill_log && vm->machine.oom_kills > vm->reported_oom_kills)
+            print_kill(kill_log, world, vm, restarted_s);
         vm->reported_oom_kills = vm->machine.oom_kills;
     }
 }
@@ -123,7 +125,7 @@ static void reboot_many(struct world *world)
 #define MEAN_STEP_S 30.0
 #define SOAKED_MIB_PER_VM 4096.0
 
-struct world *run_soak(unsigned seed, int vm_count, double seconds)
+struct world *run_soak(unsigned seed, int vm_count, double seconds, FILE *kill_log)
 {
     struct world *world = world_new(seed, SOAKED_MIB_PER_VM * vm_count, 0);
     struct sim_vm *episodes[EPISODES] = {};
@@ -132,7 +134,7 @@ struct world *run_soak(unsigned seed, int vm_count, double seconds)
         add_soaked_guest(world);
 
     for (double end_s = world->now_s + seconds; world->now_s < end_s;) {
-        run_episodes(world, world_random(world, 0, 2 * MEAN_STEP_S), restarted_s);
+        run_episodes(world, world_random(world, 0, 2 * MEAN_STEP_S), restarted_s, kill_log);
         struct sim_vm **slot = &episodes[g_rand_int_range(world->random, 0, EPISODES)];
         if (*slot)
             end_episode(world, *slot);

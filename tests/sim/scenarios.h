@@ -3,6 +3,8 @@
 
 #include "sim/world.h"
 
+#include <stdio.h>
+
 /* A host on which memory is never short. */
 #define ROOMY_MIB (1024.0 * 1024)
 
@@ -27,5 +29,6 @@ struct world *crowded_world(unsigned seed);
 /* Each guest in turn runs a job of 1000 MiB at 60 MiB/s, twice. Returns how many died. */
 int take_turns(struct world *world, double pause_s);
 
-/* Random loads and faults on an overcommitted host. The caller frees the world. */
-struct world *run_soak(unsigned seed, int vm_count, double seconds);
+/* Random loads and faults on an overcommitted host. Each OOM kill is described in `kill_log`,
+ * unless that is null. The caller frees the world. */
+struct world *run_soak(unsigned seed, int vm_count, double seconds, FILE *kill_log);

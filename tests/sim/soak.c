@@ -18,7 +18,7 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    struct world *world = run_soak(seed, VM_COUNT, days * DAY_S);
+    struct world *world = run_soak(seed, VM_COUNT, days * DAY_S, stdout);
     long broken = world->findings.count;
     printf("%g simulated days of %d VMs: %ld ticks in %.0f s of CPU time\n", days, VM_COUNT,
            world->ticks, clock_seconds(CLOCK_PROCESS_CPUTIME_ID));

@@ -291,7 +291,7 @@ START_TEST(steady_guests_on_a_crowded_host_come_to_rest)
 
 START_TEST(a_short_soak_breaks_no_rule)
 {
-    struct world *world = run_soak((unsigned)_i, 12, 4 * 3600);
+    struct world *world = run_soak((unsigned)_i, 12, 4 * 3600, stdout);
     ck_assert_msg(world->findings.count == 0, "%s", world->findings.first);
     ck_assert_int_eq(world->avoidable_host_kills, 0);
     world_free(world);
@@ -315,5 +315,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_loop_over_files_gets_the_spare_pool, 0, 2);
     tcase_add_loop_test(tests, a_guest_with_several_numa_nodes_is_shrunk_last, 0, 2);
     tcase_add_loop_test(tests, steady_guests_on_a_crowded_host_come_to_rest, 0, 2);
-    tcase_add_loop_test(tests, a_short_soak_breaks_no_rule, 0, 4);
+    tcase_add_loop_test(tests, a_short_soak_breaks_no_rule, 0, 8);
 }

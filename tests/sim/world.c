@@ -233,6 +233,19 @@ static double indispensable_mib(const struct sim_vm *vm)
     return fmin(fmax(least_mib, to_mib(vm->policy.floor_bytes)), machine->rss_mib);
 }
 
+static bool have_needs_fitted(const struct world *world)
+{
+    return world->now_s > world->needs_exceeded_s + RECOVERY_S;
+}
+
+static void count_oom_kills(struct world *world)
+{
+    int kills = world_oom_kills(world);
+    if (have_needs_fitted(world))
+        world->avoidable_oom_kills += kills - world->ticked_oom_kills;
+    world->ticked_oom_kills = kills;
+}
+
 /* It is started again at once, with nothing touched. */
 static void kill_largest_vm(struct world *world)
 {
@@ -249,7 +262,7 @@ static void kill_largest_vm(struct world *world)
     if (!largest)
         return;
     world->host_kills++;
-    world->avoidable_host_kills += world->now_s > world->needs_exceeded_s + RECOVERY_S;
+    world->avoidable_host_kills += have_needs_fitted(world);
     if (world->traces)
         printf("%.2f s: the host kills a VM; needs last exceeded it at %.0f s\n", world->now_s,
                world->needs_exceeded_s);
@@ -284,6 +297,7 @@ static void tick_host(struct world *world)
 static void tick(struct world *world)
 {
     tick_host(world);
+    count_oom_kills(world);
     world->ticks++;
     world->ticks_over_budget += world->policy.budget_bytes != UNKNOWN &&
                                 world_actual_mib(world) > to_mib(world->policy.budget_bytes);

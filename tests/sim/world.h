@@ -67,12 +67,14 @@ struct world {
     long ticks_over_budget;
     long host_kills;           /* of the largest VM, each time that the host runs out */
     long avoidable_host_kills; /* though the VMs' needs fitted */
+    long avoidable_oom_kills;  /* in guests, likewise */
     struct findings findings;
     bool traces; /* prints each order; set by SIM_TRACE in the environment */
     bool times_ticks;
     double tick_cpu_s; /* what the controller's ticks then really cost */
 
     int removed_oom_kills;
+    int ticked_oom_kills; /* all, as of the last tick */
     double tick_s;
     GPtrArray *waking; /* the VMs with something due before the next tick */
 };
