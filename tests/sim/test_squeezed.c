@@ -41,7 +41,7 @@ START_TEST(late_answers_do_not_hide_a_burst)
     for (unsigned seed = 0; seed < 100; seed++) {
         struct world *world = world_new(seed, HOST_MIB, 0);
         struct sim_vm *vm = add_squeezed(world);
-        vm->slowness = 3;
+        vm->slowness = 6.5; /* Some answers then come too late for their sample. */
         world_run(world, 400);
         expect_squeezed(vm);
         run_job(world, vm, 2000, 400, 1);
