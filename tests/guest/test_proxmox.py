@@ -11,13 +11,14 @@ PVESTATD_TIMEOUT_S = 3
 PVESTATD_PERIOD_S = 1  # It is 10 s; this meets the daemon at the socket more often.
 
 
-def start_vm(lab, vm_id, name, configuration):
+def start_vm(lab, vm_id, name, configuration, memory_mib=1536):
     sockets = lab.directory / "pve/var/run/qemu-server"
     configurations = lab.directory / "pve/etc/pve/qemu-server"
     for directory in (sockets, configurations):
         directory.mkdir(parents=True, exist_ok=True)
-    (configurations / f"{vm_id}.conf").write_text(f"memory: 1536\nname: {name}\n{configuration}")
-    guest = lab.boot(name, 1536, qmp_path=sockets / f"{vm_id}.qmp",
+    (configurations / f"{vm_id}.conf").write_text(
+        f"memory: {memory_mib}\nname: {name}\n{configuration}")
+    guest = lab.boot(name, memory_mib, qmp_path=sockets / f"{vm_id}.qmp",
                      extra=["-pidfile", sockets / f"{vm_id}.pid"])
     guest.poll_statistics(2)
     return guest
@@ -37,7 +38,7 @@ class Pvestatd(Periodic):
 
 
 def test_vms_share_their_sockets_with_pvestatd(lab):
-    ours = start_vm(lab, 100, "ours", "balloon: 700\nshares: 0\n")
+    ours = start_vm(lab, 100, "ours", "balloon: 700\nshares: 0\n", memory_mib=2048)
     theirs = start_vm(lab, 101, "theirs", "balloon: 700\n")
     fixed = start_vm(lab, 102, "fixed", "")
     total_mib = ours.meminfo_mib("MemTotal")
@@ -58,7 +59,8 @@ def test_vms_share_their_sockets_with_pvestatd(lab):
         checks.keeps_all_memory(ours, total_mib)
         checks.shrinks(ours, 1200, within_s=120)
         checks.grows_ahead_of(ours, 1000, mib_per_s=60).stop()
-        checks.shrinks(ours, 1400, within_s=240)
+        # Beside other tests its balloon may have proved slow, for a burst reserve of 1300.
+        checks.shrinks(ours, 1750, within_s=240)
         checks.restored_on_stop(ours, daemon)
 
     print(f"pvestatd: {len(pvestatd.waits_s)} polls, the slowest {max(pvestatd.waits_s):.3f} s")
