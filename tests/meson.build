@@ -11,12 +11,13 @@ checks = {
   'sim': ['bursts', 'cache', 'calibration', 'clock', 'recovery', 'reports', 'restarts', 'shortage',
     'squeezed', 'trim'],
 }
+slowest = ['restarts', 'shortage'] # They start first, so that no core idles at the end.
 check_main = static_library('check-main', 'unit/main.c', dependencies: check)
 foreach folder, names : checks
   foreach name : names
     program = executable('test_' + name, folder / 'test_' + name + '.c', link_with: check_main,
       dependencies: [everything, check])
-    test(name, program, suite: 'unit', timeout: 300)
+    test(name, program, suite: 'unit', timeout: 300, priority: name in slowest ? 1 : 0)
   endforeach
 endforeach
 
