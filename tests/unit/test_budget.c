@@ -305,6 +305,26 @@ START_TEST(a_need_does_not_count_on_a_guest_that_may_not_shrink)
     assert_mib(budget_draw(host.budget, grower), backed_mib);
 }
 
+START_TEST(needs_that_grow_together_share_what_the_host_has)
+{
+    start_host(UNKNOWN);
+    host.reading.available_bytes = GIB;
+    add(300, 4096);
+    struct claim *growers[] = {add(1000, 1000), add(1000, 1000)};
+    if (_i == 0)
+        share();
+    for (int i = 0; i < 2; i++)
+        raise_level(growers[i], LEVEL_NEED, 1700 * MIB);
+    if (_i == 1)
+        share();
+    int64_t sum_bytes = 0;
+    for (int i = 0; i < 2; i++) {
+        growers[i]->target_bytes = growers[i]->account->award.grant_bytes;
+        sum_bytes += budget_draw(host.budget, growers[i]);
+    }
+    assert_mib(sum_bytes, 2000 + 1024 - 256);
+}
+
 START_TEST(pages_that_ksm_shares_free_nothing)
 {
     int64_t taken_bytes[2];
@@ -471,6 +491,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, only_memory_that_exists_is_granted, SHRINKS_NEVER,
                         SHRINKS_FREELY + 1);
     tcase_add_test(tests, a_need_does_not_count_on_a_guest_that_may_not_shrink);
+    tcase_add_loop_test(tests, needs_that_grow_together_share_what_the_host_has, 0, 2);
     tcase_add_test(tests, pages_that_ksm_shares_free_nothing);
     tcase_add_test(tests, a_cgroups_limit_binds_only_those_inside);
     tcase_add_test(tests, a_shortage_shrinks_no_guest_that_would_free_nothing);

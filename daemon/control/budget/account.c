@@ -30,8 +30,7 @@ void account_open(struct account *account)
     account->given_bytes = 0;
     account->award = (struct award){.grant_bytes = LARGEST_SIZE_BYTES,
                                     .entitled_bytes = LARGEST_SIZE_BYTES,
-                                    .largest_bytes = LARGEST_SIZE_BYTES,
-                                    .backed_bytes = LARGEST_SIZE_BYTES};
+                                    .largest_bytes = LARGEST_SIZE_BYTES};
 }
 
 void account_award(struct account *account, struct award award)
@@ -40,7 +39,6 @@ void account_award(struct account *account, struct award award)
     least->grant_bytes = min_bytes(least->grant_bytes, award.grant_bytes);
     least->entitled_bytes = min_bytes(least->entitled_bytes, award.entitled_bytes);
     least->largest_bytes = min_bytes(least->largest_bytes, award.largest_bytes);
-    least->backed_bytes = min_bytes(least->backed_bytes, award.backed_bytes);
     least->refused_bytes = max_bytes(least->refused_bytes, award.refused_bytes);
     least->is_squeezed |= award.is_squeezed;
 }

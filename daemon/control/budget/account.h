@@ -7,7 +7,6 @@ struct award {
     int64_t grant_bytes;
     int64_t entitled_bytes; /* as much of its need as it may have */
     int64_t largest_bytes;  /* past this the host could not back it */
-    int64_t backed_bytes;   /* past this even its need waits for the neighbours' balloons */
     int64_t refused_bytes;  /* the relief that it claimed, if it was cut below that; else 0 */
     bool is_squeezed;       /* a shortage made the grant smaller than it would be with room */
 };

@@ -78,16 +78,16 @@ void budget_give_back(struct budget *budget, const struct budget_input *input,
 static struct remainder least_left(const struct budget *budget, const struct claim *claim)
 {
     int64_t all = LARGEST_SIZE_BYTES;
-    struct remainder least = {all, all, all, all, (double)all};
+    struct remainder least = {all, all, all, all, (double)all, all};
     for (int i = 0; i < POOL_COUNT; i++) {
         const struct remainder *left = &budget->pools[i].left;
         if (is_enforced(budget, i) && pool_holds(&budget->pools[i], claim))
-            least =
-                (struct remainder){min_bytes(least.need_bytes, left->need_bytes),
-                                   min_bytes(least.physical_bytes, left->physical_bytes),
-                                   min_bytes(least.spare_bytes, left->spare_bytes),
-                                   min_bytes(least.gift_bytes, left->gift_bytes),
-                                   fmin(least.fair_bytes_per_share, left->fair_bytes_per_share)};
+            least = (struct remainder){min_bytes(least.need_bytes, left->need_bytes),
+                                       min_bytes(least.physical_bytes, left->physical_bytes),
+                                       min_bytes(least.spare_bytes, left->spare_bytes),
+                                       min_bytes(least.gift_bytes, left->gift_bytes),
+                                       fmin(least.fair_bytes_per_share, left->fair_bytes_per_share),
+                                       min_bytes(least.backed_bytes, left->backed_bytes)};
     }
     return least;
 }
@@ -103,8 +103,8 @@ static int64_t drawable_need_bytes(const struct claim *claim, const struct remai
     int64_t allowed_bytes =
         clamp_bytes(levels[LEVEL_FLOOR] + (int64_t)fair_bytes, had_bytes + left->need_bytes,
                     had_bytes + left->physical_bytes);
-    if (claim->account->award.backed_bytes > 0) /* It has none before its first tick. */
-        allowed_bytes = min_bytes(allowed_bytes, claim->account->award.backed_bytes);
+    allowed_bytes =
+        min_bytes(allowed_bytes, max_bytes(had_bytes, claim->target_bytes) + left->backed_bytes);
     int64_t held_bytes = max_bytes(claim->actual_bytes, claim->target_bytes);
     return clamp_bytes(max_bytes(allowed_bytes, held_bytes), levels[LEVEL_FLOOR],
                        levels[LEVEL_NEED]);

@@ -37,6 +37,7 @@ struct remainder {
     int64_t spare_bytes; /* for headroom and relief */
     int64_t gift_bytes;  /* for the rest */
     double fair_bytes_per_share;
+    int64_t backed_bytes; /* past this even a need waits for the neighbours' balloons */
 };
 
 struct remainder fill_share(const struct supply *supply, bool allows_gifts,

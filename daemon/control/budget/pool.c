@@ -83,12 +83,10 @@ static int64_t last_reserve_bytes(const struct pool_reading *reading)
 
 /* A burst that outruns the neighbours' balloons must end in its own guest, not in a VM's kill. Half
  * of the last reserve is kept for the headroom that the guest has already. */
-static int64_t backed_bytes(const struct pool_reading *reading, const struct claim *claim)
+static int64_t backed_bytes(const struct pool_reading *reading)
 {
-    if (reading->counts_sizes)
-        return LARGEST_SIZE_BYTES;
-    int64_t free_bytes = max_bytes(reading->bytes - last_reserve_bytes(reading) / 2, 0);
-    return max_bytes(claim->levels_bytes[LEVEL_FLOOR], claim->target_bytes + free_bytes);
+    return reading->counts_sizes ? LARGEST_SIZE_BYTES
+                                 : max_bytes(reading->bytes - last_reserve_bytes(reading) / 2, 0);
 }
 
 /* Pages that KSM shares are taken to be spread evenly, and a tenth at least to be private. */
@@ -186,6 +184,27 @@ static int64_t fillable_bytes(const struct pool_reading *reading, const struct c
     return max_bytes(claim->levels_bytes[LEVEL_RELIEF], claim->resident_bytes + free_bytes);
 }
 
+static int64_t need_growth_bytes(const struct request *request, const struct grant *grant)
+{
+    int64_t from_bytes = max_bytes(request->target_bytes, request->levels_bytes[LEVEL_FLOOR]);
+    return max_bytes(min_bytes(grant->bytes, grant->entitled_bytes) - from_bytes, 0);
+}
+
+/* Cuts the growth for needs in proportion, until it fits. Returns what is left. */
+static int64_t ration_growth(const struct members *members, int64_t free_bytes)
+{
+    int64_t sum_bytes = 0;
+    for (size_t i = 0; i < members->count; i++)
+        sum_bytes += need_growth_bytes(&members->requests[i], &members->grants[i]);
+    for (size_t i = 0; i < members->count && sum_bytes > free_bytes; i++) {
+        struct grant *grant = &members->grants[i];
+        grant->bytes -= scale_bytes(need_growth_bytes(&members->requests[i], grant),
+                                    1 - (double)free_bytes / (double)sum_bytes);
+        grant->entitled_bytes = min_bytes(grant->entitled_bytes, grant->bytes);
+    }
+    return max_bytes(free_bytes - sum_bytes, 0);
+}
+
 static void make_awards(const struct pool_reading *reading, const struct members *members)
 {
     for (size_t i = 0; i < members->count; i++) {
@@ -195,14 +214,12 @@ static void make_awards(const struct pool_reading *reading, const struct members
                               .entitled_bytes =
                                   size_for(reading, members, i, grant->entitled_bytes),
                               .largest_bytes = largest_bytes(reading, claim),
-                              .backed_bytes = backed_bytes(reading, claim),
                               .is_squeezed = grant->is_squeezed};
         if (members->requests[i].can_shrink) {
             int64_t bytes = min_bytes(award.grant_bytes, claim->levels_bytes[LEVEL_SURPLUS]);
             award.grant_bytes = min_bytes(bytes, fillable_bytes(reading, claim));
             award.is_squeezed |= award.grant_bytes < bytes;
         }
-        award.grant_bytes = min_bytes(award.grant_bytes, award.backed_bytes);
         if (award.grant_bytes < min_bytes(claim->target_bytes, claim->levels_bytes[LEVEL_RELIEF]))
             award.refused_bytes = claim->levels_bytes[LEVEL_RELIEF];
         account_award(claim->account, award);
@@ -252,6 +269,7 @@ void pool_share(struct pool *pool, const struct budget_input *input, bool is_enf
     if (is_enforced) {
         pool->left = fill_share(&supply, allows_gifts && !members.is_unsettled, members.requests,
                                 members.count, members.grants);
+        pool->left.backed_bytes = ration_growth(&members, backed_bytes(reading));
         make_awards(reading, &members);
         summarise(pool, &supply, &members);
         if (!reading->counts_sizes)
@@ -272,9 +290,10 @@ void pool_give_back(const struct pool *pool, const struct budget_input *input)
 
 void pool_charge(struct pool *pool, int64_t need_bytes, int64_t grown_bytes)
 {
-    struct remainder left = pool->left;
-    pool->left =
-        (struct remainder){left.need_bytes - need_bytes, left.physical_bytes - need_bytes,
-                           max_bytes(left.spare_bytes - grown_bytes, 0),
-                           max_bytes(left.gift_bytes - grown_bytes, 0), left.fair_bytes_per_share};
+    struct remainder *left = &pool->left;
+    left->need_bytes -= need_bytes;
+    left->physical_bytes -= need_bytes;
+    left->backed_bytes = max_bytes(left->backed_bytes - min_bytes(need_bytes, grown_bytes), 0);
+    left->spare_bytes = max_bytes(left->spare_bytes - grown_bytes, 0);
+    left->gift_bytes = max_bytes(left->gift_bytes - grown_bytes, 0);
 }
