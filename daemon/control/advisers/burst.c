@@ -43,6 +43,11 @@ static double lag_s(const struct burst_guard *guard)
     return fmax(guard->lag_s, PROMPT_LAG_S);
 }
 
+static double answer_s(const struct burst_guard *guard)
+{
+    return lag_s(guard) - DRIVER_DELAY_S;
+}
+
 static double seconds_per_sample(const struct situation *now)
 {
     return fmax(1 / GUEST_SAMPLES_PER_S, (double)now->busy_guests / HOST_SAMPLES_PER_S);
@@ -57,7 +62,7 @@ static double shortest_period_s(const struct vm_facts *facts)
 /* One sample at a time: a slow one delays the next. */
 static double least_period_s(const struct burst_guard *guard, const struct vm_facts *facts)
 {
-    return fmax(shortest_period_s(facts), lag_s(guard) - DRIVER_DELAY_S);
+    return fmax(shortest_period_s(facts), answer_s(guard));
 }
 
 static double usual_period_s(const struct burst_guard *guard, const struct situation *now)
@@ -191,40 +196,52 @@ double burst_shortage_gap_s(const struct burst_guard *guard, const struct situat
 {
     int64_t spare_bytes = now->balloon->actual_bytes - now->reading->urgent_need_bytes;
     int64_t tightest_bytes = max_bytes(now->needed_bytes - now->reading->urgent_need_bytes, MIB);
-    double latency_s = guard->lag_s > 2 * PROMPT_LAG_S ? guard->lag_s - DRIVER_DELAY_S : 0;
+    double latency_s = guard->lag_s > 2 * PROMPT_LAG_S ? answer_s(guard) : 0;
     return fmin(latency_s * (double)spare_bytes / (double)tightest_bytes, LONGEST_SHORTAGE_GAP_S);
 }
 
-/* With times counted from the last request. A guest that has all its memory can come to no harm,
- * so once a tick is enough. A held one is also looked at after little CPU time, as reading from
- * its disk takes little. */
+/* How long it may run unseen. A guest that has all its memory can come to no harm, so once a tick
+ * is enough. */
+static double affordable_run_s(const struct burst_guard *guard, const struct situation *now,
+                               bool is_held)
+{
+    double usual_s = fmax(now->interval_s, guard->period_s);
+    if (!is_held)
+        return usual_s;
+    if (now->has_missed_news || guard->has_missed_rise)
+        return 0;
+    int64_t size_bytes = min_bytes(now->balloon->actual_bytes, now->balloon->target_bytes);
+    int64_t spare_bytes = size_bytes - margin_at(now, size_bytes) - now->reading->urgent_need_bytes;
+    return fmin((double)spare_bytes / fmax(exposure_bytes_per_s(now), 1) - lag_s(guard), usual_s);
+}
+
+/* The CPU time that calls for a sample. A held guest is looked at after little of it, as reading
+ * from its disk takes little. */
+static double alarm_cpu_s(const struct burst_guard *guard, const struct situation *now,
+                          bool is_held, double run_s)
+{
+    if (now->facts->deflate_on_oom)
+        run_s = fmax(run_s, guard->period_s);
+    else if (is_held && guard->has_missed_rise)
+        return 0; /* It has had its CPU time since the last figures. */
+    run_s = fmax(run_s, fmax(SHORTEST_PERIOD_S, answer_s(guard)));
+    return is_held ? fmin(run_s, 2 * guard->period_s) : run_s;
+}
+
+/* With times counted from the last request. */
 struct watch burst_watch(const struct burst_guard *guard, const struct situation *now)
 {
-    double run_s = fmax(now->interval_s, guard->period_s);
     bool is_held = now->is_held && now->reading->is_known;
-    if (is_held) {
-        int64_t size_bytes = min_bytes(now->balloon->actual_bytes, now->balloon->target_bytes);
-        int64_t spare_bytes =
-            size_bytes - margin_at(now, size_bytes) - now->reading->urgent_need_bytes;
-        double affordable_s =
-            (double)spare_bytes / fmax(exposure_bytes_per_s(now), 1) - lag_s(guard);
-        run_s = now->has_missed_news || guard->has_missed_rise ? 0 : fmin(affordable_s, run_s);
-    }
+    double run_s = affordable_run_s(guard, now, is_held);
     /* A shared socket limits how often we ask, not how little the guest must have run by then. */
-    double gap_s = fmax(run_s, least_period_s(guard, now->facts));
-    run_s = fmax(run_s, fmax(SHORTEST_PERIOD_S, lag_s(guard) - DRIVER_DELAY_S));
-    if (now->facts->deflate_on_oom) {
-        run_s = fmax(run_s, guard->period_s);
-        gap_s = fmax(gap_s, usual_period_s(guard, now));
-    } else if (is_held && guard->has_missed_rise) {
-        run_s = 0; /* It has had its CPU time since the last figures. */
-    }
+    double gap_s = fmax(run_s, now->facts->deflate_on_oom ? usual_period_s(guard, now)
+                                                          : least_period_s(guard, now->facts));
     if (!now->facts->cpu_clock_readable)
         return (struct watch){.earliest_s = gap_s, .latest_s = gap_s, .cpu_s = INFINITY};
     /* Many vCPUs run up CPU time faster than the clock, but burst_rate is per second of clock. */
     return (struct watch){.earliest_s = gap_s,
                           .latest_s = INFINITY,
-                          .cpu_s = is_held ? fmin(run_s, 2 * guard->period_s) : run_s};
+                          .cpu_s = alarm_cpu_s(guard, now, is_held, run_s)};
 }
 
 const struct adviser_operations burst_adviser = {
