@@ -25,7 +25,8 @@ GUEST_NAMES = [f"g{number}" for number in range(1, 9)]
 KHUGEPAGED = "/sys/kernel/mm/transparent_hugepage/khugepaged"
 # `max` can run KVM. The features that are off are slow to emulate.
 CPU = "max,erms=off,fsrm=off,la57=off"
-# As platforms make them: with free page reporting, and by default with no deflate-on-oom.
+# As platforms make them: with free page reporting, by default with no deflate-on-oom, and with no
+# HPET. Even unused, one wakes its QEMU 200 times a second, which takes a sixth of this host's CPU.
 DOMAIN = """
 <domain type='kvm'>
   <name>{guest.name}</name>
@@ -38,6 +39,7 @@ DOMAIN = """
     <cmdline>{kernel_options}</cmdline>
   </os>
   <features><acpi/></features>
+  <clock offset='utc'><timer name='hpet' present='no'/></clock>
   <on_reboot>destroy</on_reboot>
   <devices>
     <controller type='usb' model='none'/>
