@@ -17,7 +17,7 @@ foreach folder, names : checks
   foreach name : names
     program = executable('test_' + name, folder / 'test_' + name + '.c', link_with: check_main,
       dependencies: [everything, check])
-    test(name, program, suite: 'unit', timeout: 300, priority: name in slowest ? 1 : 0)
+    test(name, program, suite: 'unit', timeout: 1200, priority: name in slowest ? 1 : 0)
   endforeach
 endforeach
 

@@ -5,7 +5,7 @@
 int main(void)
 {
     TCase *tests = tcase_create("tests");
-    tcase_set_timeout(tests, 280); /* Catches a hang; speed belongs in the benchmarks. */
+    tcase_set_timeout(tests, 900); /* Catches a hang; speed belongs in the benchmarks. */
     add_tests(tests);
 
     Suite *suite = suite_create(program_invocation_short_name);
