@@ -70,7 +70,7 @@ static void deliver_sample(struct world *world, struct sim_vm *vm)
     if (vm->frozen) {
         sample = blank_sample(SAMPLE_FAILED, vm->sample.requested_s);
     } else {
-        vm->machine.cpu_s += SAMPLE_CPU_S;
+        vm->machine.cpu_s += SAMPLE_CPU_S + vm->extra_sample_cpu_s;
         sample.actual_after_bytes = from_mib(vm->machine.actual_mib);
         sample.cpu_us = (int64_t)(vm->machine.cpu_s * 1e6);
         if (sample.requested_s >= vm->detailed_s + DETAIL_PERIOD_S) {

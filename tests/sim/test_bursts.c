@@ -107,6 +107,23 @@ START_TEST(sampling_is_rare_when_idle_and_bounded_when_busy)
     expect_no_harm(world);
 }
 
+/* As measured on an emulated host: QEMU spends about half of a slow sample's time on it. */
+START_TEST(a_costly_sample_does_not_call_for_the_next)
+{
+    struct world *world = world_new(1, ROOMY_MIB, 0);
+    struct build build = emulated_linux(4096);
+    build.deflate_on_oom = _i == 1;
+    struct sim_vm *vm = world_add(world, build, RECLAIM_ALWAYS, 256);
+    vm->slowness = 60;
+    vm->extra_sample_cpu_s = 0.15;
+    world_run(world, 600);
+    vm->samples = 0;
+    world_run(world, 600);
+    expect_between(vm->machine.size_mib, 256, 3072);
+    expect_between(vm->samples / 600.0, 0.01, 0.2);
+    expect_no_harm(world);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, no_promised_burst_is_killed);
@@ -116,4 +133,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_steady_state_makes_no_orders);
     tcase_add_test(tests, a_need_that_swings_is_not_taken_for_bursts);
     tcase_add_loop_test(tests, sampling_is_rare_when_idle_and_bounded_when_busy, 0, 3);
+    tcase_add_loop_test(tests, a_costly_sample_does_not_call_for_the_next, 0, 2);
 }

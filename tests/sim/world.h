@@ -18,9 +18,10 @@ struct sim_vm {
     struct guest *guest;
     struct guest_memory saved; /* in the state file */
 
-    double slowness;    /* multiplies the time that a sample takes */
-    bool misses_events; /* as on Proxmox */
-    bool frozen;        /* QEMU does not answer */
+    double slowness;           /* multiplies the time that a sample takes */
+    double extra_sample_cpu_s; /* that each sample costs QEMU */
+    bool misses_events;        /* as on Proxmox */
+    bool frozen;               /* QEMU does not answer */
 
     int orders;
     int samples;

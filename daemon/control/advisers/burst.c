@@ -216,7 +216,8 @@ static double affordable_run_s(const struct burst_guard *guard, const struct sit
 }
 
 /* The CPU time that calls for a sample. A held guest is looked at after little of it, as reading
- * from its disk takes little. */
+ * from its disk takes little. But a slow answer takes CPU time itself, and must not call for the
+ * next. */
 static double alarm_cpu_s(const struct burst_guard *guard, const struct situation *now,
                           bool is_held, double run_s)
 {
@@ -225,7 +226,7 @@ static double alarm_cpu_s(const struct burst_guard *guard, const struct situatio
     else if (is_held && guard->has_missed_rise)
         return 0; /* It has had its CPU time since the last figures. */
     run_s = fmax(run_s, fmax(SHORTEST_PERIOD_S, answer_s(guard)));
-    return is_held ? fmin(run_s, 2 * guard->period_s) : run_s;
+    return is_held ? fmin(run_s, 2 * fmax(guard->period_s, answer_s(guard))) : run_s;
 }
 
 /* With times counted from the last request. */
