@@ -51,6 +51,8 @@ class Guest:
     """Subclasses start QEMU with its first serial port on `console_path` and its second on
     `shell_path`, and provide size_mib()."""
 
+    SIZE_POLL_S = 0.25
+
     def __init__(self, name, directory, max_mib):
         self.name = name
         self.max_mib = max_mib
@@ -153,5 +155,6 @@ class Guest:
         """Returns the size, once that has not changed for `steady_s`."""
         def steady_size():
             size_mib = self.size_mib()
-            return holds_for(lambda: self.size_mib() == size_mib, steady_s, 0.25) and size_mib
+            return (holds_for(lambda: self.size_mib() == size_mib, steady_s, self.SIZE_POLL_S)
+                    and size_mib)
         return wait_for(steady_size, f"{self.name} to keep one size", timeout_s)

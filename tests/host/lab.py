@@ -119,6 +119,10 @@ class Host(Guest):
     def run(self, command, timeout_s=180):
         return super().run(command, timeout_s).strip()
 
+    def virsh(self, arguments):
+        """With a terminal it would start a password agent, and take twice as long."""
+        return self.run(f"setsid --wait virsh {arguments}")
+
     def manage(self, configuration=""):
         """Starts the service, with its defaults unless given a drop-in's text."""
         self.write("/etc/aerostat/aerostat.conf.d/test.conf", configuration)
@@ -141,7 +145,8 @@ class Host(Guest):
         self.write(f"/srv/{name}.xml", DOMAIN.format(
             guest=guest, partition=partition, kernel_options=guest.kernel_options(),
             autodeflate="on" if deflate_on_oom else "off"))
-        self.run(f"virsh define /srv/{name}.xml && virsh start {name}")
+        self.virsh(f"define /srv/{name}.xml")
+        self.virsh(f"start {name}")
         wait_for(lambda: guest.boots() or self.oom_kills(), f"{name} to boot", BOOT_TIMEOUT_S, 0.5)
         return guest
 
@@ -167,6 +172,8 @@ class Host(Guest):
 class Domain(Guest):
     """The busybox guest. Its commands give no output, but its jobs report on its console."""
 
+    SIZE_POLL_S = 5  # Each look takes a second of the host's one CPU.
+
     def __init__(self, host, name, max_mib):
         super().__init__(name, host.logs, max_mib)
         self.host = host
@@ -180,7 +187,7 @@ class Domain(Guest):
         return Job(self, "read", mib, FULL_SPEED, 1, "> /dev/null")
 
     def size_mib(self):
-        words = self.host.run(f"virsh dommemstat {self.name}").split()
+        words = self.host.virsh(f"dommemstat {self.name}").split()
         return int(words[words.index("actual") + 1]) / 1024
 
     def rss_mib(self):

@@ -21,7 +21,7 @@ def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
     guest = host.boot("g1", FULL_MIB)
 
     def size_mib():
-        return guest.size_mib() + virtio_mem.plugged_mib(host.run("virsh dumpxml g1"))
+        return guest.size_mib() + virtio_mem.plugged_mib(host.virsh("dumpxml g1"))
 
     wait_for(lambda: size_mib() == FULL_MIB, "the guest to plug its memory", 600, 5)
     host.manage("[defaults]\nreclaim = always")
