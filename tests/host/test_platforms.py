@@ -4,9 +4,10 @@ import re
 from host import lab
 from programs.waiting import wait_for
 
-# This host answers so slowly that a trim must leave a burst reserve of up to 1,500 MiB.
-FULL_MIB = 4096
-COLD_MIB = 3200
+# This host answers so slowly that a trim must leave a burst reserve of several GiB.
+HOST_MIB = 9216
+FULL_MIB = 7168
+COLD_MIB = 6200
 READ_MIB = 2100
 LEAST_SAVED_MIB = 700
 # Nothing here touches the balloon or the memory's backing.
@@ -30,7 +31,7 @@ def assert_is_trimmed(host, name, rss_mib):
 
 
 def test_a_default_virt_install_vm_is_trimmed(start_host, monkeypatch):
-    host = start_host(6144)
+    host = start_host(HOST_MIB)
     monkeypatch.setattr(lab, "DOMAIN", host.run(VIRT_INSTALL.format(
         name="g1", mib=FULL_MIB, kernel_options=host.kernel_options()) + " 2> /dev/null", 600))
     guest = host.boot("g1", FULL_MIB)
@@ -63,10 +64,10 @@ def start_under_incus(host, name):
 
 
 def test_an_incus_vm_is_found_and_trimmed(start_host):
-    host = start_host(6144)
+    host = start_host(HOST_MIB)
     create_under_incus(host, "g2")
     guest = start_under_incus(host, "g2")
-    assert guest.allocate(COLD_MIB, hold_s=0).succeeds(900)
+    assert guest.allocate(COLD_MIB, hold_s=0).succeeds(1800)
     statm = f"/proc/{host.run('cat /run/incus/g2/qemu.pid')}/statm"
     assert_is_trimmed(host, "g2", lambda: int(host.run(f"cat {statm}").split()[1]) // 256)
     assert host.vm("g2")["backend"] == "incus"

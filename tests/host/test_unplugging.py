@@ -1,15 +1,16 @@
-"""A KVM guest with 512 MiB of RAM, and 2560 more through virtio-mem."""
+"""A KVM guest with 512 MiB of RAM, and 5632 more through virtio-mem."""
 from guest import virtio_mem
 from host import lab
 from programs.waiting import wait_for
 
-FULL_MIB = 3072
-# This host answers so slowly that the guest keeps a large burst reserve.
-SHRUNK_MIB = 1500
+RAM_MIB = 512
+# This host answers so slowly that the guest keeps a burst reserve of several GiB.
+FULL_MIB = 6144
+SHRUNK_MIB = 3000
 
 
 def with_virtio_mem(domain):
-    parts = virtio_mem.domain_parts(FULL_MIB, 2560)
+    parts = virtio_mem.domain_parts(FULL_MIB, FULL_MIB - RAM_MIB)
     return (domain.replace("<memory unit='MiB'>{guest.max_mib}</memory>", parts["memory"])
             .replace("</devices>", parts["memory_device"] + "</devices>")
             .replace("{kernel_options}", "{kernel_options} " + virtio_mem.MOVABLE))
@@ -17,7 +18,7 @@ def with_virtio_mem(domain):
 
 def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
     monkeypatch.setattr(lab, "DOMAIN", with_virtio_mem(lab.DOMAIN))
-    host = start_host(6144)
+    host = start_host(8192)
     guest = host.boot("g1", FULL_MIB)
 
     def size_mib():
@@ -27,10 +28,10 @@ def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
     host.manage("[defaults]\nreclaim = always")
     wait_for(lambda: size_mib() <= SHRUNK_MIB, "the guest to shrink", 900, 10)
     print(f"Shrunk to {size_mib():.0f} MiB")
-    job = guest.allocate(SHRUNK_MIB, mib_per_s=10)
+    job = guest.allocate(SHRUNK_MIB, mib_per_s=20)
     assert job.holds(900) and not host.kills()
     print(f"{size_mib():.0f} MiB under a load of {SHRUNK_MIB}")
-    assert guest.size_mib() == 512
+    assert guest.size_mib() == RAM_MIB
 
     loaded_mib = size_mib()
     job.stop()
