@@ -77,7 +77,8 @@ struct vm_facts virtio_mem_facts(const struct virtio_mem *memory)
     return facts;
 }
 
-/* An old size beside new statistics would give a wrong need. Linux's total follows each block. */
+/* A size and statistics of different moments would give a wrong need: libvirt learns the size late,
+ * and QEMU counts a block before the guest does. Linux's total follows each block. */
 static int64_t estimate_plugged(struct virtio_mem *memory, const struct sample *sample)
 {
     bool is_moving = sample->requested_s < memory->moved_s + EVENT_DELAY_S;
@@ -138,15 +139,13 @@ static void discount_emptied_block(struct virtio_mem *memory, struct sample *sam
     sample->free_bytes += emptied_bytes;
 }
 
-void virtio_mem_complete_sample(struct virtio_mem *memory, struct sample *sample,
-                                bool is_reading_late)
+void virtio_mem_complete_sample(struct virtio_mem *memory, struct sample *sample)
 {
     if (!virtio_mem_is_driven(memory) || sample->actual_after_bytes == UNKNOWN)
         return;
     if (memory->balloon_bytes == 0)
         memory->balloon_bytes = sample->actual_after_bytes;
-    int64_t plugged_bytes =
-        is_reading_late ? estimate_plugged(memory, sample) : memory->device.plugged_bytes;
+    int64_t plugged_bytes = estimate_plugged(memory, sample);
     watch_unplugging(memory, sample, plugged_bytes);
     memory->balloon_bytes = sample->actual_after_bytes;
     memory->plugged_bytes = plugged_bytes;

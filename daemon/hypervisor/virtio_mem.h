@@ -57,10 +57,8 @@ void virtio_mem_describe_balloon(struct virtio_mem *memory, const struct vm_fact
                                  enum obstacle unpinned_obstacle);
 struct vm_facts virtio_mem_facts(const struct virtio_mem *memory);
 
-/* Adds what is plugged to the sizes of a sample that has its times, and may change the facts.
- * `is_reading_late` is for a hypervisor that learns the plugged size from QEMU's events. */
-void virtio_mem_complete_sample(struct virtio_mem *memory, struct sample *sample,
-                                bool is_reading_late);
+/* Adds what is plugged to the sizes of a sample that has its times, and may change the facts. */
+void virtio_mem_complete_sample(struct virtio_mem *memory, struct sample *sample);
 
 struct memory_order virtio_mem_order(struct virtio_mem *memory, int64_t target_bytes, double now_s);
 

@@ -28,7 +28,7 @@ static int64_t sampled_mib(double now_s, int64_t plugged_mib)
     struct sample sample = blank_sample(SAMPLE_FRESH, now_s);
     sample.actual_before_bytes = sample.actual_after_bytes = RAM_BYTES;
     sample.total_bytes = RAM_BYTES - KERNEL_BYTES + plugged_mib * MIB;
-    virtio_mem_complete_sample(&memory, &sample, true);
+    virtio_mem_complete_sample(&memory, &sample);
     return (sample.actual_after_bytes - RAM_BYTES) / MIB;
 }
 
@@ -68,13 +68,24 @@ START_TEST(the_guests_total_stands_in_for_a_late_size_only_while_it_moves)
     ck_assert_int_eq(sampled_mib(110, 300), 512);
 }
 
+START_TEST(a_block_counts_only_once_the_guest_has_it)
+{
+    attach();
+    sampled_mib(100, 1024);
+    order(101, 512);
+    read_device(102, 512, 512);
+    order(110, 1024);
+    read_device(110.1, 1024, 768);
+    ck_assert_int_eq(sampled_mib(110.1, 640), 640);
+}
+
 static int64_t seen_available_mib(int64_t available_mib)
 {
     struct sample sample = blank_sample(SAMPLE_FRESH, 200);
     sample.actual_before_bytes = sample.actual_after_bytes = RAM_BYTES;
     sample.total_bytes = 2 * GIB - KERNEL_BYTES;
     sample.available_bytes = sample.free_bytes = available_mib * MIB;
-    virtio_mem_complete_sample(&memory, &sample, false);
+    virtio_mem_complete_sample(&memory, &sample);
     return sample.available_bytes / MIB;
 }
 
@@ -122,6 +133,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, an_order_that_shows_late_is_not_taken_for_the_operators);
     tcase_add_test(tests, the_guests_total_stands_in_for_a_late_size_only_while_it_moves);
+    tcase_add_test(tests, a_block_counts_only_once_the_guest_has_it);
     tcase_add_test(tests, one_block_is_discounted_while_the_guest_unplugs_and_no_more);
     tcase_add_test(tests, what_a_guest_keeps_is_asked_for_ever_more_rarely);
 }

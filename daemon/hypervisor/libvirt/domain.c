@@ -236,7 +236,7 @@ static void follow_virtio_mem(struct domain *domain, struct look *look, bool sam
     look->sample.requested_s = domain->sample_requested_s;
     look->sample.received_s = clock_now_s();
     if (sampled)
-        virtio_mem_complete_sample(memory, &look->sample, true);
+        virtio_mem_complete_sample(memory, &look->sample);
 }
 
 static void finish_look(struct job *job)

@@ -136,7 +136,7 @@ static void finish_sample(struct monitor *monitor)
     sample.requested_s = monitor->sample_requested_s;
     sample.received_s = clock_now_s();
     observe_virtio_mem(monitor);
-    virtio_mem_complete_sample(&monitor->vm.virtio_mem, &sample, false);
+    virtio_mem_complete_sample(&monitor->vm.virtio_mem, &sample);
     /* The phase still holds back any batch that the listener's calls would start. */
     notify_facts(monitor);
     monitor->phase = PHASE_IDLE;
