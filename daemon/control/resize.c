@@ -146,9 +146,13 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
     int64_t least_bytes =
         guest->facts.obstacle == OBSTACLE_FIXED_MEMORY ? counted_target_bytes(guest) : 0;
     trim_set_home(&guest->trim, max_bytes(account->award.grant_bytes, least_bytes));
-    bool is_shrinking = propose(
-        guest, (struct proposal){account->award.is_squeezed ? PROPOSE_SHORTAGE : PROPOSE_PROBE,
-                                 min_bytes(size_bytes, account->award.grant_bytes), REASON_TRIM});
+    size_bytes = min_bytes(size_bytes, account->award.grant_bytes);
+    /* Growth for the trim's own sake is its end. */
+    enum reason reason = size_bytes > balloon_position(guest->balloon)->target_bytes
+                             ? panel_figure(&guest->panel, LEVEL_SURPLUS, size_bytes).reason
+                             : REASON_TRIM;
+    enum proposal_kind kind = account->award.is_squeezed ? PROPOSE_SHORTAGE : PROPOSE_PROBE;
+    bool is_shrinking = propose(guest, (struct proposal){kind, size_bytes, reason});
     struct situation now = guest_situation(guest);
     if (!trim_is_affordable(&guest->trim) ||
         (!is_shrinking && trim_is_done(&guest->trim, &now, &guest->panel.advice)))
