@@ -114,6 +114,9 @@ static void read_need(struct reading *reading, const struct sample *sample, int6
     reading->worst_need_bytes = max_bytes(most_bytes, 0);
     reading->need_bytes = max_bytes(clamp_bytes(likely_bytes, least_bytes, most_bytes), 0);
     reading->urgent_need_bytes = max_bytes(larger_bytes - sample->available_bytes, 0);
+    reading->proven_need_bytes = clamp_bytes(
+        reading->is_known ? reading->proven_need_bytes : most_bytes,
+        max_bytes(smaller_bytes - sample->available_bytes, 0), reading->worst_need_bytes);
     if (!reading->is_known ||
         llabs(reading->urgent_need_bytes - reading->steady_need_bytes) > noise_bytes)
         reading->steady_need_bytes = reading->urgent_need_bytes;

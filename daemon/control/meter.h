@@ -41,6 +41,7 @@ struct reading {
     int64_t need_bytes;        /* the likeliest, for the history */
     int64_t urgent_need_bytes; /* what growth must cover */
     int64_t worst_need_bytes;  /* what a shrink must leave */
+    int64_t proven_need_bytes; /* rises by no more than the guest has surely allocated */
     int64_t steady_need_bytes; /* moves only by more than the guest's own noise */
 
     int64_t total_bytes;

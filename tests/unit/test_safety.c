@@ -245,6 +245,38 @@ START_TEST(statistics_that_lag_the_balloon_are_read_on_the_safe_side)
 }
 END_TEST
 
+/* The balloon goes to `after_bytes` while the guest answers, which it does at `answered_bytes`. */
+static void observe_in_motion(int64_t answered_bytes, int64_t after_bytes)
+{
+    rig.now_s += 0.05;
+    rig.sample.requested_s = rig.now_s;
+    rig.sample.received_s = rig.now_s + 0.005;
+    rig.sample.actual_before_bytes = rig.actual_bytes;
+    rig.sample.actual_after_bytes = rig.actual_bytes = after_bytes;
+    rig.sample.available_bytes = answered_bytes - rig.need_bytes;
+    guest_observe(rig.guest, &rig.sample);
+    obey();
+}
+
+/* Inflating or deflating, answering before or after the move, and with or without a real burst. */
+START_TEST(a_balloon_that_moves_during_a_sample_neither_feigns_a_burst_nor_hides_one)
+{
+    bool inflates = _i & 1, answers_first = _i & 2, bursts = _i & 4;
+    if (!inflates)
+        rig.policy.floor_bytes = settle() + 200 * MIB;
+    rig.stuck = true;
+    update();
+    for (int i = 0; i < 400 && rig.target_bytes == rig.actual_bytes; i++)
+        run(1);
+    int64_t after_bytes = rig.target_bytes;
+    ck_assert_int_gt(llabs(after_bytes - rig.actual_bytes), MIN_HEADROOM / 2);
+    observe_in_motion(rig.actual_bytes, rig.actual_bytes);
+    observe_in_motion(answers_first ? rig.actual_bytes : after_bytes, after_bytes);
+    rig.need_bytes += bursts ? 100 * MIB : 0;
+    observe_in_motion(after_bytes, after_bytes);
+    ck_assert_int_eq(rig.target_bytes == FULL, bursts);
+}
+
 START_TEST(absurd_numbers_shrink_nobody)
 {
     const int64_t absurd[] = {UNKNOWN, 2 * FULL, INT64_C(1) << 62};
@@ -662,6 +694,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, warm_up_holds_back_shrinks_but_not_growth);
     tcase_add_test(tests, an_old_sample_shrinks_nobody);
     tcase_add_test(tests, statistics_that_lag_the_balloon_are_read_on_the_safe_side);
+    tcase_add_loop_test(
+        tests, a_balloon_that_moves_during_a_sample_neither_feigns_a_burst_nor_hides_one, 0, 8);
     tcase_add_loop_test(tests, absurd_numbers_shrink_nobody, 0, 3);
     tcase_add_test(tests, a_silent_guest_gets_everything_though_its_balloon_is_stuck);
     tcase_add_test(tests, a_late_answer_in_a_burst_does_not_lengthen_the_watch);

@@ -115,9 +115,10 @@ static void learn_lag(struct burst_guard *guard, double latency_s)
         guard->lag_s = steadied(lag_s(guard), sorted_s[(count - 1) / 2] + DRIVER_DELAY_S);
 }
 
+/* Goes by the proven need, or the balloon's own move during a sample would pass for a burst. */
 static void follow_rise(struct burst_guard *guard, const struct situation *now, double elapsed_s)
 {
-    int64_t need_bytes = now->reading->urgent_need_bytes;
+    int64_t need_bytes = now->reading->proven_need_bytes;
     int64_t rise_bytes = need_bytes - guard->last_need_bytes;
     double above_trail_bytes = (double)need_bytes - guard->trail_bytes;
     guard->trail_bytes =
@@ -133,9 +134,9 @@ static void follow_rise(struct burst_guard *guard, const struct situation *now, 
     double lead_bytes = (double)rise_bytes / fmax(running_s, SHORTEST_PERIOD_S) * LEAD_S;
     int64_t headroom_bytes =
         max_bytes(now->policy->min_headroom_bytes, burst_reserve_bytes(guard, now));
-    guard->ahead_bytes =
-        max_bytes(now->now_s < guard->rising_until_s ? guard->ahead_bytes : 0,
-                  with_margin(now, need_bytes + headroom_bytes) + (int64_t)lead_bytes);
+    guard->ahead_bytes = max_bytes(
+        now->now_s < guard->rising_until_s ? guard->ahead_bytes : 0,
+        with_margin(now, now->reading->urgent_need_bytes + headroom_bytes) + (int64_t)lead_bytes);
     guard->rising_until_s = now->now_s + 2 * LEAD_S;
 }
 
@@ -156,8 +157,8 @@ static void observe(void *state, const struct situation *now)
     if (reading->counts.elapsed_s > 0)
         follow_rise(guard, now, reading->counts.elapsed_s);
     else
-        guard->trail_bytes = (double)reading->urgent_need_bytes;
-    guard->last_need_bytes = reading->urgent_need_bytes;
+        guard->trail_bytes = (double)reading->proven_need_bytes;
+    guard->last_need_bytes = reading->proven_need_bytes;
 }
 
 /* A shortage falls back on the reserve for prompt answers, then for the fastest sampling, and then
