@@ -204,8 +204,11 @@ static void read_disks(struct meter *meter, const struct sample *sample)
     meter->disks = *sample;
 }
 
-/* What the guest says that it uses has been touched, whether or not QEMU's RSS can be read. */
-static void read_process(struct meter *meter, const struct sample *sample)
+/* What the guest says that it uses has been touched, whether or not QEMU's RSS can be read. But
+ * Windows' cache is our guess, and counting on memory that it has not touched would spare the
+ * guests that can free some. */
+static void read_process(struct meter *meter, const struct sample *sample,
+                         const struct vm_facts *facts)
 {
     struct reading *reading = &meter->reading;
     double elapsed_s = sample->requested_s - meter->clock.requested_s;
@@ -220,7 +223,9 @@ static void read_process(struct meter *meter, const struct sample *sample)
         reading->rss_bytes = sample->rss_bytes;
         reading->ksm_bytes = max_bytes(sample->ksm_bytes, 0);
     }
-    int64_t used_bytes = reading->is_known ? reading->need_bytes + reading->cache_bytes : UNKNOWN;
+    bool trusts_cache = facts->system != SYSTEM_WINDOWS || reading->rss_bytes == UNKNOWN;
+    int64_t cache_bytes = trusts_cache ? reading->cache_bytes : 0;
+    int64_t used_bytes = reading->is_known ? reading->need_bytes + cache_bytes : UNKNOWN;
     int64_t touched_bytes = max_bytes(reading->rss_bytes, used_bytes);
     if (touched_bytes != UNKNOWN)
         reading->resident_bytes = min_bytes(touched_bytes, sample->actual_after_bytes);
@@ -252,7 +257,7 @@ enum meter_event meter_take(struct meter *meter, const struct sample *sample,
     enum meter_event event = read_figures(meter, sample, facts, policy);
     if (sample->disk_read_bytes != UNKNOWN)
         read_disks(meter, sample);
-    read_process(meter, sample);
+    read_process(meter, sample, facts);
     if (event == METER_SILENT)
         return time_silence(meter, event);
 

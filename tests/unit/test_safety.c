@@ -277,6 +277,16 @@ START_TEST(a_balloon_that_moves_during_a_sample_neither_feigns_a_burst_nor_hides
     ck_assert_int_eq(rig.target_bytes == FULL, bursts);
 }
 
+START_TEST(windows_holds_only_what_it_has_touched_unless_that_is_unknown)
+{
+    rig.facts.system = SYSTEM_WINDOWS;
+    rig.facts.deflate_on_oom = false;
+    rig.sample.rss_bytes = _i ? UNKNOWN : 900 * MIB;
+    update();
+    run(5);
+    ck_assert_int_eq(controller_budget(rig.controller).committed_bytes, _i ? FULL : 900 * MIB);
+}
+
 START_TEST(absurd_numbers_shrink_nobody)
 {
     const int64_t absurd[] = {UNKNOWN, 2 * FULL, INT64_C(1) << 62};
@@ -696,6 +706,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, statistics_that_lag_the_balloon_are_read_on_the_safe_side);
     tcase_add_loop_test(
         tests, a_balloon_that_moves_during_a_sample_neither_feigns_a_burst_nor_hides_one, 0, 8);
+    tcase_add_loop_test(tests, windows_holds_only_what_it_has_touched_unless_that_is_unknown, 0, 2);
     tcase_add_loop_test(tests, absurd_numbers_shrink_nobody, 0, 3);
     tcase_add_test(tests, a_silent_guest_gets_everything_though_its_balloon_is_stuck);
     tcase_add_test(tests, a_late_answer_in_a_burst_does_not_lengthen_the_watch);
