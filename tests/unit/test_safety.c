@@ -84,15 +84,22 @@ static void notify(enum vm_event event)
     obey();
 }
 
-static void observe_available(int64_t available_bytes)
+/* Takes a sample `wait_s` from now, during which the balloon moves to `after_bytes`. */
+static void observe_sample(double wait_s, int64_t available_bytes, int64_t after_bytes)
 {
-    rig.now_s += 0.5;
+    rig.now_s += wait_s;
     rig.sample.requested_s = rig.now_s;
     rig.sample.received_s = rig.now_s + 0.005;
-    rig.sample.actual_before_bytes = rig.sample.actual_after_bytes = rig.actual_bytes;
+    rig.sample.actual_before_bytes = rig.actual_bytes;
+    rig.sample.actual_after_bytes = rig.actual_bytes = after_bytes;
     rig.sample.available_bytes = available_bytes;
     guest_observe(rig.guest, &rig.sample);
     obey();
+}
+
+static void observe_available(int64_t available_bytes)
+{
+    observe_sample(0.5, available_bytes, rig.actual_bytes);
 }
 
 static void observe(void)
@@ -248,14 +255,7 @@ END_TEST
 /* The balloon goes to `after_bytes` while the guest answers, which it does at `answered_bytes`. */
 static void observe_in_motion(int64_t answered_bytes, int64_t after_bytes)
 {
-    rig.now_s += 0.05;
-    rig.sample.requested_s = rig.now_s;
-    rig.sample.received_s = rig.now_s + 0.005;
-    rig.sample.actual_before_bytes = rig.actual_bytes;
-    rig.sample.actual_after_bytes = rig.actual_bytes = after_bytes;
-    rig.sample.available_bytes = answered_bytes - rig.need_bytes;
-    guest_observe(rig.guest, &rig.sample);
-    obey();
+    observe_sample(0.05, answered_bytes - rig.need_bytes, after_bytes);
 }
 
 /* Inflating or deflating, answering before or after the move, and with or without a real burst. */
