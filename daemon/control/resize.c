@@ -147,7 +147,7 @@ static bool continue_trim(struct guest *guest, int64_t size_bytes)
         guest->facts.obstacle == OBSTACLE_FIXED_MEMORY ? counted_target_bytes(guest) : 0;
     trim_set_home(&guest->trim, max_bytes(account->award.grant_bytes, least_bytes));
     size_bytes = min_bytes(size_bytes, account->award.grant_bytes);
-    /* Growth for the trim's own sake is its end. */
+    /* Growth with REASON_TRIM would be logged as the end of the trim. */
     enum reason reason = size_bytes > balloon_position(guest->balloon)->target_bytes
                              ? panel_figure(&guest->panel, LEVEL_SURPLUS, size_bytes).reason
                              : REASON_TRIM;
