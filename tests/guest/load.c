@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ constexpr int HUGE_PAGE_MIB = 2;
 static const char usage[] = "usage: load TAG allocate MIB MIB_PER_S HOLD_S\n"
                             "       load TAG fallocate MIB MIB_PER_S\n"
                             "       load TAG read MIB MIB_PER_S PASSES\n"
+                            "       load TAG cache MIB\n"
                             "       load TAG pin MIB\n"
                             "       load TAG scatter MIB ONE_PAGE_IN\n"
                             "       load TAG spin\n"
@@ -114,6 +116,20 @@ static void read_disk(const char *tag, long size_mib, long mib_per_s, long passe
     close(disk);
 }
 
+/* Brings the start of the data disk into the page cache, whose pages only QEMU then touches. */
+static void cache_disk(long size_mib)
+{
+    int disk = open_disk();
+    int sink = open("/dev/null", O_WRONLY);
+    if (sink < 0)
+        err(EXIT_FAILURE, "/dev/null");
+    for (long done_mib = 0; done_mib < size_mib; done_mib++)
+        if (sendfile(sink, disk, nullptr, MIB) != MIB)
+            errx(EXIT_FAILURE, "cannot cache %ld MiB of /dev/data", size_mib);
+    close(sink);
+    close(disk);
+}
+
 /* Holds cached pages in pipes. The kernel counts them as available, yet cannot reclaim them. */
 static void pin_cache(const char *tag, long size_mib)
 {
@@ -170,6 +186,8 @@ int main(int argc, char **argv)
         allocate_in_tmpfs(argv[1], number(argv[3]), number(argv[4]));
     else if (argc == 6 && strcmp(argv[2], "read") == 0)
         read_disk(argv[1], number(argv[3]), number(argv[4]), number(argv[5]));
+    else if (argc == 4 && strcmp(argv[2], "cache") == 0)
+        cache_disk(number(argv[3]));
     else if (argc == 4 && strcmp(argv[2], "pin") == 0)
         pin_cache(argv[1], number(argv[3]));
     else if (argc == 5 && strcmp(argv[2], "scatter") == 0)

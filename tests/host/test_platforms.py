@@ -1,6 +1,7 @@
 """VMs as virt-install and Incus make them, under default settings."""
 import re
 
+from guest.inside import UNZEROED_PAGES, Job
 from host import lab
 from programs.waiting import wait_for
 
@@ -51,11 +52,14 @@ def create_under_incus(host, name):
 
 
 def start_under_incus(host, name):
-    """Adds the lab's kernel and ports. The first port is Incus's, so the console is the third."""
+    """Adds the lab's kernel, disk and ports. The first port is Incus's, so the console is the
+    third."""
     guest = host.add_guest(name, FULL_MIB)
-    options = guest.kernel_options().replace("ttyS0", "ttyS2")
+    options = guest.kernel_options().replace("ttyS0", "ttyS2") + " " + UNZEROED_PAGES
     raw_qemu = (host.run(f"incus config get {name} raw.qemu")
                 + f' -kernel /srv/vmlinuz -initrd /srv/initrd -append "{options}"'
+                f" -drive driver=null-co,read-zeroes=on,size={FULL_MIB}M,if=none,id=data"
+                " -device virtio-blk-pci,drive=data,serial=data"
                 f" -serial pipe:/srv/{name}.shell -serial pipe:/srv/{name}.console")
     host.run(f"incus config set {name} raw.apparmor='/srv/* rw,' raw.qemu='{raw_qemu}'"
              f" && incus start {name}", 900)
@@ -67,7 +71,8 @@ def test_an_incus_vm_is_found_and_trimmed(start_host):
     host = start_host(HOST_MIB)
     create_under_incus(host, "g2")
     guest = start_under_incus(host, "g2")
-    assert guest.allocate(COLD_MIB, hold_s=0).succeeds(1800)
+    # Its memory has no huge pages, so each page that it touched itself would take a millisecond.
+    assert Job(guest, "cache", COLD_MIB).succeeds(1800)
     statm = f"/proc/{host.run('cat /run/incus/g2/qemu.pid')}/statm"
     assert_is_trimmed(host, "g2", lambda: int(host.run(f"cat {statm}").split()[1]) // 256)
     assert host.vm("g2")["backend"] == "incus"
