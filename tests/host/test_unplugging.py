@@ -1,12 +1,14 @@
-"""A KVM guest with 512 MiB of RAM, and 5632 more through virtio-mem."""
+"""A KVM guest with 512 MiB of RAM, and 2560 more through virtio-mem."""
 from guest import virtio_mem
 from host import lab
 from programs.waiting import wait_for
 
 RAM_MIB = 512
-# This host answers so slowly that the guest keeps a burst reserve of several GiB.
-FULL_MIB = 6144
-SHRUNK_MIB = 3000
+FULL_MIB = 3072
+SHRUNK_MIB = 1500
+# This host can take seconds to answer, so at the default rate the burst reserve would be the whole
+# guest. Its guests allocate far more slowly than even this.
+SETTINGS = "[defaults]\nreclaim = always\nburst_rate = 200M/s"
 
 
 def with_virtio_mem(domain):
@@ -18,14 +20,14 @@ def with_virtio_mem(domain):
 
 def test_it_is_shrunk_follows_a_load_and_is_restored(start_host, monkeypatch):
     monkeypatch.setattr(lab, "DOMAIN", with_virtio_mem(lab.DOMAIN))
-    host = start_host(8192)
+    host = start_host(5120)
     guest = host.boot("g1", FULL_MIB)
 
     def size_mib():
         return guest.size_mib() + virtio_mem.plugged_mib(host.virsh("dumpxml g1"))
 
     wait_for(lambda: size_mib() == FULL_MIB, "the guest to plug its memory", 600, 5)
-    host.manage("[defaults]\nreclaim = always")
+    host.manage(SETTINGS)
     wait_for(lambda: size_mib() <= SHRUNK_MIB, "the guest to shrink", 900, 10)
     print(f"Shrunk to {size_mib():.0f} MiB")
     job = guest.allocate(SHRUNK_MIB, mib_per_s=20)
